@@ -1,0 +1,35 @@
+"""Long work says what it is doing, to whoever listens. By default nobody does."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Listener = Callable[[str, int, int | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listen(listener: Listener) -> Iterator[None]:
+    """Call ``listener(label, done, total)`` as the work in this context advances."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def announce(label: str, done: int = 0, total: int | None = None) -> None:
+    """Say what is being done now. An empty label says nothing."""
+    if label and (listener := _listener.get()):
+        listener(label, done, total)
+
+
+def track(items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+    """Yield ``items``, announcing each."""
+    announce(label, 0, total)
+    for done, item in enumerate(items, 1):
+        yield item
+        announce(label, done, total)

@@ -1,0 +1,1 @@
+"""Generated data, and public scenes to try."""

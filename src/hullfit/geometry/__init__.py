@@ -1,0 +1,1 @@
+"""Simplices, hulls, subspaces and noise."""

@@ -1,0 +1,126 @@
+"""Least squares over a simplex: minimise ‖x − w A‖ with 0 ≤ w ≤ caps and Σw = 1."""
+
+from typing import Any
+
+import numpy as np
+
+from hullfit.blocks import Block, as_rows, dense
+from hullfit.geometry.products import coordinates
+from hullfit.kernels.simplex import solve_gram
+
+MAX_COMPONENTS = 5000
+
+
+class Hull:
+    """The mixtures of some components, ready to have blocks of samples projected on them.
+
+    NaN means not observed, in the components (the column is skipped) and in the samples.
+    """
+
+    def __init__(self, components: np.ndarray, caps: np.ndarray | None = None) -> None:
+        self.caps = caps
+        self.columns = np.flatnonzero(~np.isnan(components).any(axis=0))
+        observed = components.take(self.columns, axis=1)
+        self.centre = observed.mean(axis=0)
+        self.offsets = observed - self.centre
+        self.gram = self.offsets @ self.offsets.T
+
+    def weights(self, block: Block, start: np.ndarray | None = None) -> np.ndarray:
+        """Each row's weights, from an optional guess at them."""
+        return self._solve(block, start, measure=False)[0]
+
+    def project(
+        self, block: Block, start: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's weights, and its squared distance from the hull on its observed entries."""
+        return self._solve(block, start, measure=True)
+
+    def _solve(
+        self, block: Block, start: np.ndarray | None, measure: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        products, squares = coordinates(block, self.centre, self.offsets, self.columns)
+        gappy = np.flatnonzero(~np.isfinite(squares))
+        products[gappy] = 0
+        weights = solve_gram(self.gram, products, caps=self.caps, start=start)
+        if measure:
+            squares += np.einsum("ij,ij->i", weights, weights @ self.gram - 2 * products)
+        step = max(2**22 // (self.gram.size + len(self.centre)), 1)
+        for first in range(0, len(gappy), step):
+            rows = gappy[first : first + step]
+            guess = None if start is None else start[rows]
+            weights[rows], squares[rows] = self._with_gaps(dense(block[rows]), guess)
+        return weights, np.maximum(squares, 0)
+
+    def _with_gaps(self, X: np.ndarray, start: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Solve rows that hold NaN, each on the Gram matrix of its observed entries."""
+        Y = X.take(self.columns, axis=1) - self.centre
+        if (np.abs(Y) > 1e150).any():
+            raise ValueError("X holds infinite values, or values too large to square")
+        seen = ~np.isnan(Y)
+        weights, squares = np.full((len(X), len(self.gram)), np.nan), np.full(len(X), np.nan)
+        if len(rows := np.flatnonzero(seen.any(axis=1))):
+            seen, Y = seen[rows], np.nan_to_num(Y[rows])
+            masks = (seen[:1] if (seen == seen[0]).all() else seen).astype(float)
+            grams = np.stack([masks @ (self.offsets * a).T for a in self.offsets], axis=1)
+            guess = None if start is None else start[rows]
+            weights[rows] = solve_gram(grams, Y @ self.offsets.T, caps=self.caps, start=guess)
+            squares[rows] = ((Y - weights[rows] @ self.offsets) ** 2).sum(axis=1, where=seen)
+        return weights, squares
+
+
+def simplex_lstsq(X: Any, components: Any, *, caps: Any = None, warm_start: Any = None) -> Any:
+    """Write each sample as the mixture of the components that lies nearest to it.
+
+    This is fully constrained least squares (FCLS): for each row x of X, minimise
+    ‖x − w components‖ over w ≥ 0 with Σw = 1. The solution is exact, also for duplicate or
+    collinear components and for more components than features.
+
+    Parameters
+    ----------
+    X : array, DataFrame, sparse matrix or Dask array of shape (n, d)
+        The samples. NaN means not observed: a row is fitted on its other entries.
+    components : array of shape (k, d)
+        At most 5,000 of them. A column that holds NaN is skipped.
+    caps : float or array of shape (k,), optional
+        Upper bounds on the weights. They must add up to at least 1.
+    warm_start : array of shape (n, k), optional
+        A guess at the weights, such as those for slightly different components.
+
+    Returns
+    -------
+    weights : float64 array of shape (n, k)
+        Rows in the simplex, or NaN for a row with nothing observed. Lazy if X is a Dask array.
+    """
+    rows, sources = as_rows(X), as_rows(components, "components")
+    (n, d), k = rows.shape, sources.shape[0]
+    if sources.shape[1] != d:
+        raise ValueError(
+            f"X has {d} columns but components has {sources.shape[1]}; both hold one item a row"
+        )
+    if k > MAX_COMPONENTS:
+        raise ValueError(f"{k:,} components is above the limit of {MAX_COMPONENTS:,}")
+    components = sources.take(np.arange(k))
+    if (np.abs(components) > 1e150).any():
+        raise ValueError("components holds infinite values, or values too large to square")
+    if np.isnan(components).any(axis=0).all():
+        raise ValueError("Every column of components holds NaN, so there is nothing to fit")
+    start = None if warm_start is None else np.asarray(warm_start)
+    if start is not None and start.shape != (n, k):
+        raise ValueError(f"warm_start has shape {start.shape}, but the weights have {(n, k)}")
+    hull = Hull(components, _checked_caps(caps, k))
+
+    def solve(block: Block, index: np.ndarray) -> np.ndarray:
+        return hull.weights(block, None if start is None else start[index])
+
+    return rows.apply(solve, k).collect("Fitting weights")
+
+
+def _checked_caps(caps: Any, k: int) -> np.ndarray | None:
+    if caps is None:
+        return None
+    if np.shape(caps) not in ((), (k,)):
+        raise ValueError(f"caps has shape {np.shape(caps)}, but there are {k} components")
+    caps = np.full(k, caps, float)
+    if not (caps >= 0).all() or caps.sum() < 1 - 1e-12:
+        raise ValueError("caps must be non-negative and add up to at least 1")
+    return caps

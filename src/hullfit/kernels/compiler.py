@@ -1,0 +1,54 @@
+"""How kernels are compiled: serial, without the GIL, and cached once for each source version."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"contract"},  # fused multiply-adds; NaN and infinity keep their meaning
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels are handed their scratch, and can neither allocate nor free
+}
+
+
+@cache
+def _cache_folder() -> str | None:
+    """A writable folder named after all the kernels' source, or None if there is none.
+
+    Numba's own key covers one file, so it would miss an edit to a helper in another.
+    """
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("hullfit")
+    folder = Path(root, hashlib.sha256(source).hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    if folder := _cache_folder():
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder  # type: ignore[attr-defined]
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
+    return compiled
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return numba.njit(**options)(function)

@@ -1,0 +1,68 @@
+"""Products of centred rows with a few directions, in one reading of the rows.
+
+For a few directions BLAS spends most of its time copying the rows. This kernel reads them once,
+in any layout, and centres them in float64 on the way, so that data far from the origin lose no
+precision.
+"""
+
+import numpy as np
+
+from hullfit.kernels.compiler import kernel
+from hullfit.kernels.lanes import (
+    WIDTH,
+    gather,
+    item,
+    load,
+    prefetch,
+    scatter,
+    scratch,
+    spread,
+    store,
+)
+
+
+def centred_products(
+    X: np.ndarray, centre: np.ndarray, directions: np.ndarray, columns: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """With Y = X[:, columns] − centre, return Y directionsᵀ and each row's ‖y‖², in float64."""
+    (k, d), X = directions.shape, X.view()
+    X.flags.writeable = False  # one compiled version then serves both kinds of array
+    products, squares = np.empty((len(X), k)), np.empty((len(X), 1))
+    columns = np.arange(d) if columns is None else columns
+    centre, directions = (np.require(a, float, ["C", "W"]) for a in (centre, directions))
+    _products(X, columns, centre, directions, products, squares, scratch(d, WIDTH))
+    return products, squares[:, 0]
+
+
+@kernel
+def _products(
+    X: np.ndarray,
+    columns: np.ndarray,
+    centre: np.ndarray,
+    directions: np.ndarray,
+    products: np.ndarray,
+    squares: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    k, d = directions.shape
+    for first in range(0, len(X), WIDTH):
+        total = spread(0.0)
+        for f in range(d):
+            y = gather(X, first, columns[f]) - centre[f]
+            store(tile, f, y)
+            total += y * y
+        scatter(squares, first, 0, total)
+        for j0 in range(0, k, 5):  # five sums fill the vector registers of AVX2
+            j1, j2 = min(j0 + 1, k - 1), min(j0 + 2, k - 1)
+            j3, j4 = min(j0 + 3, k - 1), min(j0 + 4, k - 1)
+            s0 = s1 = s2 = s3 = s4 = spread(0.0)
+            for f in range(d):
+                prefetch(X, first + WIDTH + (f & WIDTH - 1), f)
+                y = load(tile, f)
+                s0 += y * item(directions, j0, f)
+                s1 += y * item(directions, j1, f)
+                s2 += y * item(directions, j2, f)
+                s3 += y * item(directions, j3, f)
+                s4 += y * item(directions, j4, f)
+            for j, total in ((j0, s0), (j1, s1), (j2, s2), (j3, s3), (j4, s4)):
+                scatter(products, first, j, total)

@@ -1,0 +1,1 @@
+"""The self-dictionary problems, one file a solver, and their guarantees."""
