@@ -4,13 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hullfit.estimators.archetypal import ArchetypalAnalysis as ArchetypalAnalysis
+    from hullfit.estimators.self_dictionary import SelfDictionary as SelfDictionary
+    from hullfit.geometry.hull import frame as frame
     from hullfit.geometry.simplex import simplex_lstsq as simplex_lstsq
+    from hullfit.io.libraries import read_library as read_library
+    from hullfit.io.scenes import read_cube as read_cube
+    from hullfit.selfdict.solve import self_dictionary as self_dictionary
+    from hullfit.unmixing.pipeline import unmix as unmix
 
 __version__ = "0.1.0.dev0"
 
 # Names load on first use, because Numba, scikit-learn and rasterio are slow to import.
 _HOMES = {
+    "ArchetypalAnalysis": "estimators.archetypal",
+    "SelfDictionary": "estimators.self_dictionary",
+    "frame": "geometry.hull",
+    "read_cube": "io.scenes",
+    "read_library": "io.libraries",
+    "self_dictionary": "selfdict.solve",
     "simplex_lstsq": "geometry.simplex",
+    "unmix": "unmixing.pipeline",
 }
 __all__ = list(_HOMES)
 

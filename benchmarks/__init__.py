@@ -1,0 +1,1 @@
+"""Timings beside the peers, and the experiments that the docs quote."""
