@@ -1,0 +1,24 @@
+"""Bytes to text."""
+
+from os import PathLike
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+# What spreadsheets and instruments save. Among all code pages, a file that is mostly digits
+# holds too few letters to tell which.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def decode(data: bytes, name: object = "The file") -> str:
+    """The text in UTF-8, UTF-16 or Windows-1252 bytes, without its byte-order mark."""
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    best = match.best()
+    if best is None or "\0" in (text := str(best)):
+        raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
+    return text.removeprefix("\ufeff")
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    """The text of a file, with its line ends as they are."""
+    return decode(Path(path).read_bytes(), path)
