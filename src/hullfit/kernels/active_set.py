@@ -62,20 +62,26 @@ def _free(M: np.ndarray, free: np.ndarray, size: int, work: np.ndarray) -> None:
     K, j, partner, row = M.shape[1], free[size], free[0], BASIS + size - 1
     work[_SIDE, j] = 0.0
     half = K // WIDTH
+    _mix(work, row, 0.0, 0.0, _POINT)
+    work[row, j], work[row, partner], work[_MULTIPLES, size - 1] = 1.0, -1.0, 1.0
     for i in range(size - 1):
         work[_MULTIPLES, i] = item(work, BASIS + i, K + partner) - item(work, BASIS + i, K + j)
-    _combine(work, row, np.intp(0), size - 1, half)
-    work[row, j] += 1.0
-    work[row, partner] -= 1.0
-    for c in range(0, half, 2):  # Mv afresh: combining the others' would compound their errors
-        left, right, other = spread(0.0), spread(0.0), min(c + 1, half - 1)
-        for i in range(size + 1):
-            move = item(work, row, free[i])
-            left += move * load(M, free[i] * half + c)
-            right += move * load(M, free[i] * half + other)
-        store(work, (2 * row + 1) * half + c, left)
-        store(work, (2 * row + 1) * half + other, right)
-    curvature = _slope(work, row, row, free)
+    for _ in range(2):
+        _combine(work, row, np.intp(0), size, half)
+        for c in range(0, half, 2):  # Mv afresh: combining the others' would compound their errors
+            left, right, other, square = spread(0.0), spread(0.0), min(c + 1, half - 1), 0.0
+            for i in range(size + 1):
+                move = item(work, row, free[i])
+                left += move * load(M, free[i] * half + c)
+                right += move * load(M, free[i] * half + other)
+                square += move * move
+            store(work, (2 * row + 1) * half + c, left)
+            store(work, (2 * row + 1) * half + other, right)
+        curvature = _slope(work, row, row, free)
+        if curvature > 1e-9 * square * M[j, j]:
+            break
+        for i in range(size - 1):  # a nearly flat move has to be orthogonalised twice
+            work[_MULTIPLES, i] = -_slope(work, BASIS + i, row, free)
     _mix(work, row, 1.0 / np.sqrt(max(curvature, 1e-16 * M[j, j])), 0.0, row)
 
 

@@ -36,7 +36,9 @@ def solve_gram(
     M[:, :, :k] = grams + np.where(scales > 0, scales, 1)[:, None, None]
     np.einsum("nii->ni", M[:, :, :k])[...] *= 1 + _RIDGE
     weights = np.zeros((n, k)) if start is None else np.array(start, float, order="C")
-    together = len(grams) == 1 and k <= _MOST_FOR_PIVOTING and n >= WIDTH
+    # Pivoting knows no caps, so it would only spoil a guess that does.
+    together = (caps is None or start is None) and len(grams) == 1 and k <= _MOST_FOR_PIVOTING
+    together &= n >= WIDTH
     _solve(
         M,
         np.require(products, float, ["C", "W"]),
