@@ -1,0 +1,35 @@
+"""Shortlists of samples that are best by some measure, and not all alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Leaders(NamedTuple):
+    """The samples of highest value in each group, from the highest down.
+
+    The best samples overall tend to crowd into one corner of the data. Taking the best of each
+    group covers every corner at once.
+    """
+
+    index: np.ndarray
+    values: np.ndarray
+    groups: np.ndarray
+
+    def top(self, quota: int) -> "Leaders":
+        """Keep at most ``quota`` samples of each group."""
+        order = np.lexsort((-self.values, self.groups))
+        groups = self.groups[order]
+        order = order[np.arange(len(order)) - np.searchsorted(groups, groups) < quota]
+        return self.where(order[np.argsort(-self.values[order], kind="stable")])
+
+    def where(self, chosen: np.ndarray) -> "Leaders":
+        """The samples that a mask or an index array picks."""
+        return Leaders(self.index[chosen], self.values[chosen], self.groups[chosen])
+
+    def join(self, other: "Leaders") -> "Leaders":
+        """The samples of both."""
+        return Leaders(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+NOBODY = Leaders(np.empty(0, int), np.empty(0), np.empty(0, int))

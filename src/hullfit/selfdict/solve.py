@@ -1,0 +1,78 @@
+"""The public way into the self-dictionary problems."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from hullfit.blocks import as_rows
+from hullfit.selfdict.constrained import Constrained
+from hullfit.selfdict.result import MAX_SELECTED, Solution
+
+
+def self_dictionary(
+    X: Any,
+    *,
+    radius: float | np.ndarray | None = None,
+    fidelity: float | None = None,
+    p: float = 1.0,
+    q: float = np.inf,
+    tol: float = 1e-4,
+    solver: Literal["auto", "admm"] = "auto",
+    max_selected: int = MAX_SELECTED,
+) -> Solution:
+    """Find the few samples whose mixtures explain all the others.
+
+    C is n × n with rows in the simplex, and the score t_i is the q-norm of its column i.
+    With ``radius``, minimise Σ t_iᵖ subject to ‖x_l − c_l X‖ ≤ radius for every sample.
+    With ``fidelity``, minimise Σ t_iᵖ + fidelity × ‖X − C X‖².
+    X is used as given; ``SelfDictionary`` is the form that needs no tuning.
+
+    Parameters
+    ----------
+    X : array, DataFrame, sparse matrix or Dask array of shape (n, d)
+        The samples, all finite.
+    radius : float or array of shape (n,), optional
+        How far a sample may lie from its mixture. It must exceed the norm of a sample's noise;
+        the guarantees take twice that.
+    fidelity : float, optional
+        The weight of the squared error. Give exactly one of ``radius`` and ``fidelity``.
+    p : float in (0, 1]
+        Below 1, a sequence of weighted convex problems gathers the scores on fewer samples.
+    q : ``inf`` or 2
+        2 needs ``solver="admm"``.
+    tol : float
+        The relative tolerance, on the objective and on the radius. Distances below 1e-6 of the
+        data's spread count as 0.
+    solver : "auto" or "admm"
+        "auto" never forms C. "admm" is the paper's dense method, for n up to 5,000.
+    max_selected : int
+        Stop with an error if more samples than this would get a score above 0.
+
+    Returns
+    -------
+    Solution
+        With ``scores``, ``indices``, ``coefficients``, ``objective``, ``lower_bound`` and
+        ``converged``.
+    """
+    rows = as_rows(X)
+    if (radius is None) == (fidelity is None):
+        raise ValueError("Give exactly one of radius and fidelity")
+    if radius is not None and np.shape(radius) not in ((), rows.shape[:1]):
+        raise ValueError(f"radius must be one number, or one for each of {rows.shape[0]} samples")
+    if radius is not None and not np.all(np.isfinite(radius) & (np.asarray(radius) >= 0)):
+        raise ValueError(f"radius must be finite and at least 0, not {radius}")
+    if fidelity is not None and not 0 < fidelity < np.inf:
+        raise ValueError(f"fidelity must be finite and above 0, not {fidelity}")
+    if not 0 < p <= 1:
+        raise ValueError(f"p must be above 0 and at most 1, not {p}")
+    if not 1e-8 <= tol < 1:
+        raise ValueError(f"tol must be at least 1e-8 and below 1, not {tol}")
+    if max_selected < 1:
+        raise ValueError(f"max_selected must be at least 1, not {max_selected}")
+    if solver not in ("auto", "admm"):
+        raise ValueError(f'solver must be "auto" or "admm", not {solver!r}')
+    if q != np.inf and (q, solver) != (2, "admm"):
+        raise ValueError(f'q must be inf or, with solver="admm", 2; it is {q}')
+
+    assert radius is not None
+    return Constrained(rows, max_selected=max_selected).solve(radius, p=p, tol=tol)
