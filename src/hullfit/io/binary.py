@@ -1,0 +1,101 @@
+"""Flat binary rasters: band sequential, or interleaved by line or by pixel."""
+
+import gzip
+import math
+import tempfile
+import threading
+import zlib
+from functools import lru_cache
+from io import FileIO
+from pathlib import Path
+
+import numpy as np
+
+from hullfit.io.storage import Storage, select_bands
+
+# The axes of (rows, cols, bands) in the file's order, slowest first.
+INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
+_unpacking = threading.Lock()
+
+
+@lru_cache(maxsize=64)
+def _unpacked(path: Path, modified: int, size: int) -> tuple[Path, object]:
+    """The first ``size`` bytes of a gzip file, in a temporary folder that the cache keeps alive.
+
+    A gzip stream can only be read from its start, and a run makes several passes.
+    """
+    folder = tempfile.TemporaryDirectory(prefix="hullfit-")
+    plain = Path(folder.name) / "unpacked"
+    try:
+        with gzip.open(path) as source, plain.open("wb") as target:
+            while piece := source.read(min(2**22, size - target.tell())):
+                target.write(piece)
+            source.read(1)  # which checks the checksum, at the end of the stream
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        folder.cleanup()
+        raise ValueError(f"{path}: the gzip data are damaged or cut short ({error})") from None
+    return plain, folder
+
+
+class BinaryStorage(Storage):
+    """Reads whole lines straight into arrays. Each call opens the file, so none holds a lock."""
+
+    def __init__(
+        self,
+        path: Path,
+        shape: tuple[int, int, int],
+        dtype: np.dtype,
+        *,
+        interleave: str = "bsq",
+        offset: int = 0,
+    ) -> None:
+        self.path, self.shape, self.dtype = path.absolute(), shape, dtype
+        self.interleave, self.offset, self.chunk = interleave, offset, (1, shape[1])
+        self.size = offset + math.prod(shape) * dtype.itemsize
+        with path.open("rb") as file:
+            # Plain values may start like gzip by chance, but they then have the right size.
+            self.packed = file.read(3) == b"\x1f\x8b\x08" and path.stat().st_size != self.size
+        if (found := self._plain().stat().st_size) < self.size:
+            raise ValueError(
+                f"{path} is cut short: it holds {found} bytes, but its header implies {self.size} "
+                f"({shape[0]} lines, {shape[1]} samples and {shape[2]} bands of {dtype.name})"
+            )
+
+    def _plain(self) -> Path:
+        if not self.packed:
+            return self.path
+        with _unpacking:
+            return _unpacked(self.path, self.path.stat().st_mtime_ns, self.size)[0]
+
+    def _fill(self, file: FileIO, first: int, target: np.ndarray) -> None:
+        """Fill a contiguous array from the file's ``first`` value on."""
+        file.seek(self.offset + first * self.dtype.itemsize)
+        space = target.data.cast("B")
+        while space:
+            if not (count := file.readinto(space)):
+                raise OSError(f"{self.path} became shorter while it was being read")
+            space = space[count:]
+
+    def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
+        (lines, samples, depth), height = self.shape, rows.stop - rows.start
+        axes, native = INTERLEAVES[self.interleave], self.dtype.newbyteorder("=")
+        with FileIO(self._plain()) as file:
+            if self.interleave == "bsq":
+                planes = np.empty((len(bands), height, samples), native)
+                for band, plane in zip(bands.tolist(), planes, strict=True):
+                    self._fill(file, (band * lines + rows.start) * samples, plane)
+                return planes.view(self.dtype).transpose(1, 2, 0)[:, cols]
+            stored = np.empty([(height, samples, depth)[axis] for axis in axes], native)
+            self._fill(file, rows.start * samples * depth, stored)
+        return select_bands(stored.view(self.dtype).transpose(axes)[:, cols], bands)
+
+    def pick(self, rows: np.ndarray, cols: np.ndarray, bands: np.ndarray) -> np.ndarray:
+        axes = INTERLEAVES[self.interleave]
+        shape, parts = tuple(self.shape[axis] for axis in axes), []
+        # Mapped pages count as memory in use, so a map is dropped after a few planes.
+        step = 32 if self.interleave == "bsq" else len(bands)
+        for first in range(0, len(bands), step):
+            mapped = np.memmap(self._plain(), self.dtype, "r", self.offset, shape)
+            upright = np.asarray(mapped).transpose(np.argsort(axes))
+            parts.append(upright[rows[:, None], cols[:, None], bands[first : first + step]])
+        return np.hstack(parts)

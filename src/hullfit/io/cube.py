@@ -1,0 +1,176 @@
+"""A scene on disk, and its pixels as a row source."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hullfit.blocks import Rows, thread_map
+from hullfit.io.fill import is_fill
+from hullfit.io.storage import Calibration, Storage, float_type
+
+_BLOCK_VALUES = 2**21
+_MAX_CHUNK_VALUES = 2**26  # a file's strip or tile is split only above this
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cube:
+    """A scene whose values stay on disk until they are asked for. See `read_cube`.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        Rows, columns and bands.
+    path : Path
+        The file that holds the values.
+    wavelengths : ndarray of shape (bands,) or None
+        Band centres in nanometres, in the file's order.
+    good_bands : ndarray of bool, shape (bands,)
+        False for the bands that the file marks as bad.
+    crs : rasterio.crs.CRS or None
+        The coordinate reference system.
+    transform : affine.Affine or None
+        From (column, row) to map coordinates.
+    notes : list of str
+        What reading masks, scales and drops, in sentences.
+    origin : tuple of int
+        The file's row and column at which this window starts.
+    location : LocationTable or None
+        For a swath, the table that puts its pixels on a map.
+    """
+
+    path: Path
+    storage: Storage
+    shape: tuple[int, int, int]
+    good_bands: np.ndarray
+    calibration: Calibration = field(default_factory=Calibration)
+    wavelengths: np.ndarray | None = None
+    crs: Any = None
+    transform: Any = None
+    location: Any = None
+    remarks: tuple[str, ...] = ()
+    origin: tuple[int, int] = (0, 0)
+
+    def __repr__(self) -> str:
+        return "<Cube {}: {} rows, {} columns, {} bands>".format(self.path.name, *self.shape)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.remarks, *self.calibration.describe()]
+
+    def read(self) -> np.ndarray:
+        """The whole (rows, cols, bands) array, scaled, with NaN at no-data and in bad bands.
+
+        It is float32 where that holds the stored values exactly, and float64 otherwise.
+        """
+        pixels = _Pixels(self, np.arange(self.shape[2]), mask_fill=False)
+        whole = pixels.whole()
+        whole[..., ~self.good_bands] = np.nan
+        return whole
+
+    def window(self, rows: slice, cols: slice) -> "Cube":
+        """The part of the scene in two slices, with its own transform."""
+        down, across = range(self.shape[0])[rows], range(self.shape[1])[cols]
+        if not (down and across and down.step == across.step == 1):
+            raise ValueError(
+                "The window must hold at least one pixel of the scene's "
+                f"{self.shape[0]} rows and {self.shape[1]} columns, in steps of 1"
+            )
+        transform = self.transform
+        if transform is not None:
+            transform = transform * transform.translation(across.start, down.start)
+        return replace(
+            self,
+            shape=(len(down), len(across), self.shape[2]),
+            origin=(self.origin[0] + down.start, self.origin[1] + across.start),
+            transform=transform,
+        )
+
+    def pixels(self, bands: np.ndarray | None = None) -> Rows:
+        """The pixels as rows, numbered row by row, read a block at a time in the file's order.
+
+        ``bands`` is a mask or a list of band numbers; by default, the good bands.
+        """
+        chosen = np.arange(self.shape[2])[self.good_bands if bands is None else bands]
+        if not chosen.size:
+            raise ValueError(f"{self.path}: no usable band is left")
+        # Gains and offsets would disguise an undeclared fill, so it must be caught before them.
+        disguised = self.calibration.gains is not None or self.calibration.offsets is not None
+        return _Pixels(self, chosen, mask_fill=disguised)
+
+
+def _edges(start: int, length: int, step: int, unit: int) -> np.ndarray:
+    """Cut a span about every ``step``, at multiples of ``unit`` in the file."""
+    inner = np.arange(step - start % unit, length, step)
+    return np.concatenate([[0], inner, [length]])
+
+
+class _Pixels(Rows):
+    """Blocks are rectangles of whole lines, strips or tiles, so a pass reads each byte once."""
+
+    def __init__(self, cube: Cube, bands: np.ndarray, *, mask_fill: bool) -> None:
+        self.cube, self.bands, self.mask_fill = cube, bands, mask_fill
+        (rows, cols, depth), (high, wide) = cube.shape, cube.storage.chunk
+        self.shape = rows * cols, len(bands)
+        high = min(high, max(_MAX_CHUNK_VALUES // (wide * depth), 1))
+        chunks = max(_BLOCK_VALUES // (high * wide * depth), 1)
+        across = min(chunks, -(-(cols + cube.origin[1] % wide) // wide))
+        self.row_edges = _edges(cube.origin[0], rows, high * (chunks // across), high)
+        self.col_edges = _edges(cube.origin[1], cols, wide * across, wide)
+        self.n_blocks = (len(self.row_edges) - 1) * (len(self.col_edges) - 1)
+
+    def _box(self, number: int, top: int = 0, left: int = 0) -> tuple[slice, slice]:
+        i, j = divmod(number, len(self.col_edges) - 1)
+        rows, cols = self.row_edges[i : i + 2] + top, self.col_edges[j : j + 2] + left
+        return slice(*rows.tolist()), slice(*cols.tolist())
+
+    def _stored(self, number: int) -> np.ndarray:
+        return self.cube.storage.read(*self._box(number, *self.cube.origin), self.bands)
+
+    def _measure(self, stored: np.ndarray) -> np.ndarray:
+        fill = np.concatenate([is_fill(line) for line in stored]) if self.mask_fill else None
+        block = self.cube.calibration.apply(stored, self.bands)
+        if fill is not None:
+            block[fill] = np.nan
+        return block
+
+    def index(self, number: int) -> np.ndarray:
+        rows, cols = np.ogrid[self._box(number)]
+        return (rows * self.cube.shape[1] + cols).ravel()
+
+    def read(self, number: int) -> np.ndarray:
+        return self._measure(self._stored(number))
+
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        rows, cols = np.divmod(np.asarray(indices, np.intp), self.cube.shape[1])
+        down = np.searchsorted(self.row_edges, rows, "right")
+        blocks = down * len(self.col_edges) + np.searchsorted(self.col_edges, cols, "right")
+        order = np.argsort(blocks, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1) if len(order) else []
+        (top, left), taken = self.cube.origin, np.empty((len(order), self.shape[1]))
+
+        def pick(group: np.ndarray) -> None:
+            stored = self.cube.storage.pick(rows[group] + top, cols[group] + left, self.bands)
+            taken[group] = self._measure(stored[None])
+
+        list(thread_map(pick, groups))
+        return taken
+
+    def whole(self) -> np.ndarray:
+        """Every block in its place, in the layout of the blocks, so that none is transposed."""
+        (rows, cols, _), depth = self.cube.shape, self.shape[1]
+        first, dtype = self.read(0), float_type(self.cube.storage.dtype)
+        if self.n_blocks == 1:
+            return first.reshape(rows, cols, depth)
+        if first.strides[1] == first.itemsize:
+            whole = np.empty((rows, cols, depth), dtype)
+        else:
+            whole = np.empty((depth, rows, cols), dtype).transpose(1, 2, 0)
+
+        def place(number: int) -> None:
+            part = whole[self._box(number)]
+            part[...] = (self.read(number) if number else first).reshape(part.shape)
+
+        list(thread_map(place, range(self.n_blocks)))
+        return whole

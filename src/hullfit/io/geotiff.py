@@ -1,0 +1,141 @@
+"""GeoTIFF scenes, through rasterio."""
+
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp, Interleaving, MaskFlags
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+
+from hullfit.io.cube import Cube
+from hullfit.io.envi import header_calibration, header_georeference, header_good_bands
+from hullfit.io.header import Header
+from hullfit.io.storage import Storage, calibration, float_type, select_bands
+from hullfit.io.wavelengths import to_nanometres
+
+_DESCRIBED = re.compile(r"(?<![\d.])(\d+(?:\.\d*)?) ?(nm|[uµμ]m|nanomet|micromet)", re.IGNORECASE)
+_filtering = threading.Lock()  # warning filters belong to the process
+
+
+def open_quietly(path: Path | str, mode: str = "r", **options: Any) -> Any:
+    """``rasterio.open``, without its warning about a scene that is not on a map."""
+    with _filtering, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return rasterio.open(path, mode, **options)
+
+
+@contextmanager
+def opened(path: Path | str, driver: str, name: Path, **options: str) -> Iterator[Any]:
+    """Open a raster with one driver only, and put GDAL's errors under the file's name."""
+    try:
+        # Direct reading copies uncompressed values once, and bypasses GDAL's block cache.
+        with (
+            rasterio.Env(GTIFF_DIRECT_IO=True),
+            open_quietly(path, driver=driver, **options) as dataset,
+        ):
+            yield dataset
+    except (RasterioError, CRSError) as error:
+        raise ValueError(f"{name} is damaged or cut short: {error.__cause__ or error}") from None
+
+
+def georeference(dataset: Any) -> tuple[Any, Any]:
+    """An open raster's CRS and transform, each None if absent."""
+    return dataset.crs or None, None if dataset.transform.is_identity else dataset.transform
+
+
+class TiffStorage(Storage):
+    """Each call opens the file, so that threads share nothing and GDAL's cache stays empty."""
+
+    def __init__(self, path: Path, dataset: Any) -> None:
+        self.path, self.shape = path.absolute(), (dataset.height, dataset.width, dataset.count)
+        self.dtype, self.chunk = np.dtype(dataset.dtypes[0]), dataset.block_shapes[0]
+        self.by_pixel = dataset.interleaving == Interleaving.pixel
+        self.masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+
+    def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
+        window, size = (
+            Window.from_slices(rows, cols),
+            (rows.stop - rows.start, cols.stop - cols.start),
+        )
+        with opened(self.path, "GTiff", self.path, GEOREF_SOURCES="NONE") as dataset:
+            if self.by_pixel:
+                stored = np.empty((*size, self.shape[2]), self.dtype)
+                dataset.read(out=stored.transpose(2, 0, 1), window=window)
+                stored = select_bands(stored, bands)
+            else:
+                stored = dataset.read((bands + 1).tolist(), window=window).transpose(1, 2, 0)
+            if self.masked:
+                stored = stored.astype(float_type(self.dtype), copy=False)
+                stored[dataset.read_masks(1, window=window) == 0] = np.nan
+        return stored
+
+
+def _band_wavelength(dataset: Any, band: int, description: str | None) -> tuple[str, str | None]:
+    """A band's centre and its unit as text, from wherever GDAL's writers put them."""
+    tags = {key.lower(): value for key, value in dataset.tags(band).items()}
+    if "wavelength" in tags:
+        return tags["wavelength"], tags.get("wavelength_units")
+    if centre := dataset.tags(band, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM"):
+        return centre, "um"
+    match = _DESCRIBED.search(description or "")
+    return (match[1], match[2]) if match else ("", None)
+
+
+def _wavelengths(dataset: Any) -> np.ndarray | None:
+    found = [_band_wavelength(dataset, *pair) for pair in enumerate(dataset.descriptions, 1)]
+    try:
+        return to_nanometres([float(centre) for centre, _ in found], found[0][1])
+    except ValueError:
+        return None
+
+
+def read_geotiff(path: Path, header: Header | None) -> Cube:
+    """Open a TIFF. What an ENVI header beside it says of the bands comes before its own tags."""
+    with opened(path.absolute(), "GTiff", path) as dataset:
+        if "complex" in dataset.dtypes[0]:
+            raise ValueError(f"{path} holds complex numbers, which cannot be unmixed")
+        storage = TiffStorage(path, dataset)
+        crs, transform = georeference(dataset)
+        good = np.array([kind != ColorInterp.alpha for kind in dataset.colorinterp])
+        good |= not storage.masked  # an alpha band that GDAL does not use as a mask is data
+        good &= [dataset.tags(band).get("bbl") not in ("0", "0.0") for band in dataset.indexes]
+        own = calibration(dataset.nodata, np.array(dataset.scales), np.array(dataset.offsets))
+        remarks = ("The TIFF's mask marks no-data.",) if storage.masked else ()
+        cube = Cube(path, storage, storage.shape, good, own, _wavelengths(dataset), crs, transform)
+    cube = replace(cube, remarks=remarks)
+    return cube if header is None else _under_header(cube, header)
+
+
+def _under_header(cube: Cube, header: Header) -> Cube:
+    bands, own = cube.shape[2], cube.calibration
+    if header.shape != cube.shape:
+        if "tif" in header.text("file type") + header.text("interleave"):
+            raise header.error(
+                f"it describes {header.shape} lines, samples and bands, "
+                f"but {cube.path.name} has {cube.shape}"
+            )
+        remark = f"{header.path.name} describes another scene, and was not used."
+        return replace(cube, remarks=(*cube.remarks, remark))
+    stated, wavelengths = header_calibration(header, bands), header.wavelengths(bands)
+    # The TIFF's own scale is the same fact again, unless the header's belongs to a flat binary.
+    scales = own.gains is not None or own.offsets is not None
+    scaling = own if scales else stated
+    nodata = own.nodata if stated.nodata is None else stated.nodata
+    placed = cube.transform is not None
+    crs, transform = (cube.crs, cube.transform) if placed else header_georeference(header)
+    return replace(
+        cube,
+        good_bands=cube.good_bands & header_good_bands(header, bands),
+        calibration=replace(scaling, nodata=nodata),
+        wavelengths=cube.wavelengths if wavelengths is None else wavelengths,
+        crs=crs,
+        transform=transform,
+        remarks=(*cube.remarks, f"The bands are described by {header.path.name}."),
+    )

@@ -1,0 +1,84 @@
+"""EMIT scenes, and other NetCDF-4 cubes with their bands in one variable."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from hullfit.io.cube import Cube
+from hullfit.io.hdf import HdfStorage, choose_variable, numeric_arrays, opened_hdf
+from hullfit.io.storage import calibration
+from hullfit.io.wavelengths import to_nanometres
+
+
+@dataclass(frozen=True)
+class LocationTable:
+    """For each cell of a map grid, the pixel of a swath that lies on it."""
+
+    path: Path
+    crs: str
+    geotransform: tuple[float, ...]  # in GDAL's order
+
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        """The swath's row and column for each cell, from 0, and negative where there is none."""
+        with opened_hdf(self.path) as file:
+            rows, cols = (np.nan_to_num(file[f"location/glt_{axis}"][()]) for axis in "yx")
+        return rows.astype(np.int32) - 1, cols.astype(np.int32) - 1
+
+
+def _text(value: Any) -> str:
+    value = np.ravel(value)[0] if np.size(value) else ""
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _vector(arrays: Mapping[str, h5py.Dataset], *keys: str) -> h5py.Dataset | None:
+    """The first vector with one of these names, in any group."""
+    vectors = {name.rpartition("/")[2]: item for name, item in arrays.items() if item.ndim == 1}
+    return next((vectors[key] for key in keys if key in vectors), None)
+
+
+def _band_axis(dataset: h5py.Dataset, centres: h5py.Dataset | None) -> int:
+    """The last axis as in EMIT, unless the dimensions' names or lengths say otherwise."""
+    for axis, dimension in enumerate(dataset.dims):
+        if any(word in (s.name or "") for s in dimension.values() for word in ("band", "wavel")):
+            return axis
+    fitting = [axis for axis in range(3) if centres and dataset.shape[axis] == len(centres)]
+    return max(fitting, default=2)
+
+
+def read_netcdf(path: Path, variable: str | None) -> Cube:
+    """Open a NetCDF-4 file. An EMIT scene stays on its swath, with its location table beside it."""
+    with opened_hdf(path) as file:
+        arrays = numeric_arrays(file)
+        shapes = {name: item.shape for name, item in arrays.items()}
+        cubes = [name for name, shape in shapes.items() if len(shape) == 3]
+        name = choose_variable(path, shapes, cubes, variable)
+        dataset, centres = arrays[name], _vector(arrays, "wavelengths", "wavelength")
+        deep = _band_axis(dataset, centres)
+        storage = HdfStorage(path, dataset, (*(axis for axis in range(3) if axis != deep), deep))
+        bands = storage.shape[2]
+
+        def number(key: str, default: float) -> float:
+            return float(np.ravel(dataset.attrs.get(key, default))[0])
+
+        wavelengths = None
+        if centres and len(centres) == bands:
+            wavelengths = to_nanometres(centres[()], _text(centres.attrs.get("units", "")))
+        flags = _vector(arrays, "good_wavelengths")
+        good = flags[()] > 0 if flags and len(flags) == bands else np.ones(bands, bool)
+        stated = calibration(
+            number("_FillValue", number("missing_value", np.nan)),
+            np.full(bands, number("scale_factor", 1)),
+            np.full(bands, number("add_offset", 0)),
+        )
+        location, grid = None, np.ravel(file.attrs.get("geotransform", ()))
+        if {"location/glt_x", "location/glt_y"} <= set(arrays) and len(grid) == 6:
+            crs = _text(file.attrs.get("spatial_ref", "EPSG:4326"))
+            location = LocationTable(path.absolute(), crs, tuple(map(float, grid)))
+    remarks = (f"The scene is the variable {name}.",)
+    return Cube(
+        path, storage, storage.shape, good, stated, wavelengths, location=location, remarks=remarks
+    )

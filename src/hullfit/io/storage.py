@@ -1,0 +1,134 @@
+"""Where a cube's stored values come from, and how they become measurements."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+
+class Storage(ABC):
+    """A (rows, cols, bands) array of stored values. It pickles, and threads may share it."""
+
+    shape: tuple[int, int, int]
+    dtype: np.dtype
+    chunk: tuple[int, int]  # the rows and columns that lie together in the file
+
+    @abstractmethod
+    def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
+        """A window in the given bands, in the memory layout that is nearest to the file's."""
+
+    def pick(self, rows: np.ndarray, cols: np.ndarray, bands: np.ndarray) -> np.ndarray:
+        """Single pixels that lie near each other, as (pixels, bands)."""
+        top, left = rows.min(), cols.min()
+        box = self.read(slice(top, rows.max() + 1), slice(left, cols.max() + 1), bands)
+        return box[rows - top, cols - left]
+
+
+def select_bands(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """Index the last axis and keep the memory layout: a view, where the bands are a run."""
+    if (np.diff(bands) == 1).all():
+        return values[..., bands[0] : bands[-1] + 1]
+    return values.take(bands, axis=-1) if by_pixel(values) else values[..., bands]
+
+
+def by_pixel(values: np.ndarray) -> bool:
+    """Whether each pixel's bands are adjacent in memory."""
+    return values.strides[-1] == values.itemsize
+
+
+class ArrayStorage(Storage):
+    """Values that are already in memory. They are handed out read-only."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array, self.dtype = array, array.dtype
+        self.shape = array.shape[0], array.shape[1], array.shape[2]
+        self.chunk = 1, array.shape[1]
+
+    def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
+        window = self.array[rows, cols]
+        window.flags.writeable = False
+        return select_bands(window, bands)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A measurement is (stored × gain + offset) / scale, or NaN where stored equals ``nodata``."""
+
+    nodata: float | None = None
+    gains: np.ndarray | None = None  # one for each band
+    offsets: np.ndarray | None = None
+    scale: float = 1.0
+
+    def apply(self, stored: np.ndarray, bands: np.ndarray) -> np.ndarray:
+        """Turn (rows, cols, bands) stored values into a (pixels, bands) block of measurements.
+
+        Writable values that need no conversion are used in place. Otherwise one step converts
+        them, scales them and gathers their rows; bands stay adjacent or apart, as they were.
+        """
+        height, width, count = stored.shape
+        dtype = float_type(stored.dtype)
+        missing = self._missing(stored)
+        steps = [(np.multiply, self.gains), (np.add, self.offsets)]
+        terms = [(step, each[bands].astype(dtype)) for step, each in steps if each is not None]
+        if self.scale != 1:
+            terms.append((np.divide, np.asarray(self.scale, dtype)))
+
+        flat = stored.strides[0] == width * stored.strides[1]
+        if flat and stored.dtype == dtype and stored.flags.writeable:
+            values = stored
+        elif by_pixel(stored):
+            values = np.empty(stored.shape, dtype)
+        else:
+            values = np.empty((count, height, width), dtype).transpose(1, 2, 0)
+        with np.errstate(all="ignore"):  # fill values may overflow
+            for step, term in terms:
+                stored = step(stored, term, out=values, dtype=dtype)
+        if stored is not values:
+            np.copyto(values, stored)
+        if missing is not None and missing.any():
+            np.copyto(values, np.nan, where=missing)
+        return values.reshape(height * width, count)
+
+    def _missing(self, stored: np.ndarray) -> np.ndarray | None:
+        value = self.nodata
+        if value is None or np.isnan(value):
+            return None
+        if stored.dtype.kind != "f":
+            return stored == int(value) if float(value).is_integer() else None
+        if abs(value) > 1e30:  # headers print such values to only a few digits
+            edge = min(abs(value), float(np.finfo(stored.dtype).max)) * (1 - 1e-4)
+            return stored <= -edge if value < 0 else stored >= edge
+        return stored == float(value)
+
+    def describe(self) -> list[str]:
+        """What is done to the stored values, in sentences."""
+        notes = []
+        if self.nodata is not None and not np.isnan(self.nodata):
+            notes.append(f"The stored value {self.nodata:g} is no-data.")
+        for verb, each in (("multiplied", self.gains), ("offset", self.offsets)):
+            if each is not None:
+                low, high = each.min(), each.max()
+                amount = f"{low:g}" if low == high else f"{low:g} to {high:g}, band by band"
+                notes.append(f"Values were {verb} by {amount}.")
+        if self.scale != 1:
+            notes.append(f"Values were divided by the scale factor {self.scale:g}.")
+        return notes
+
+
+def calibration(
+    nodata: float | None,
+    gains: np.ndarray | None = None,
+    offsets: np.ndarray | None = None,
+    scale: float | None = None,
+) -> Calibration:
+    """A calibration from a file's fields, without those that say nothing or repeat another."""
+    gains = None if gains is None or (gains == 1).all() else gains
+    offsets = None if offsets is None or not offsets.any() else offsets
+    if not scale or (gains is not None and np.allclose(gains * scale, 1)):
+        scale = 1.0
+    return Calibration(nodata, gains, offsets, scale)
+
+
+def float_type(stored: np.dtype) -> np.dtype:
+    """float32 where it holds every stored value exactly, or else float64."""
+    return np.dtype(np.float32 if np.can_cast(stored, np.float32) else np.float64)

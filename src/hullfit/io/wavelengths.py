@@ -1,0 +1,32 @@
+"""Wavelengths in whatever unit a file uses, as nanometres."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Micrometres and nanometres are absent: the values tell them apart better than the labels do.
+_LENGTHS = {"angstrom": 0.1, "millimeter": 1e6, "mm": 1e6, "centimeter": 1e7, "cm": 1e7}
+_LENGTHS |= {"meter": 1e9, "m": 1e9}
+_RECIPROCALS = {"wavenumber": 1e7, "cm-1": 1e7, "1/cm": 1e7, "ghz": 299792458.0}
+_RECIPROCALS |= {"mhz": 299792458e3}
+
+
+def to_nanometres(values: ArrayLike, units: str | None = None) -> np.ndarray | None:
+    """Convert band centres to nanometres, in the order given.
+
+    Micrometres and nanometres are often unlabelled or mislabelled, so values that mostly lie
+    below 100 are taken for micrometres, and others for nanometres. Returns None for values that
+    only number the bands, or are all zero.
+    """
+    values = np.asarray(values, float).ravel()
+    unit = (units or "").strip().lower().replace("metre", "meter").removesuffix("s")
+    known = values[np.isfinite(values) & (values > 0)]
+    if unit == "index" or not known.size:
+        return None
+    if unit in ("", "unknown") and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return None
+    with np.errstate(divide="ignore", over="ignore"):
+        if unit in _RECIPROCALS:
+            return _RECIPROCALS[unit] / values
+        factor = _LENGTHS.get(unit, 1e3 if np.median(known) < 100 else 1.0)
+        # Rounding makes 0.4174 µm equal 417.4 nm to the last bit.
+        return values.copy() if factor == 1 else np.round(values * factor, 9)
