@@ -12,8 +12,9 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 def decode(data: bytes, name: object = "The file") -> str:
     """The text in UTF-8, UTF-16 or Windows-1252 bytes, without its byte-order mark."""
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    best = match.best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # Bytes are never valid UTF-8 by chance, so it goes before whatever reads more fluently.
+    best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if best is None or "\0" in (text := str(best)):
         raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
     return text.removeprefix("\ufeff")

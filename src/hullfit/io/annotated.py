@@ -1,0 +1,52 @@
+"""AnnData: its matrix as a table, and results in its ``obsm`` and ``uns``."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from hullfit.blocks.extras import require
+from hullfit.io.damage import reading
+from hullfit.io.table import Table, unique_names
+
+
+def read_h5ad(path: Path) -> Table:
+    """The matrix X of an h5ad file, labelled by its cells' names and categories."""
+    anndata = require("anndata", "anndata", "Reading h5ad")
+    with reading(path, "h5ad"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # old layouts are read well, with a warning an element
+        data = anndata.read_h5ad(path)
+    if data.X is None:
+        raise ValueError(f"{path} has no matrix X")
+    kinds = data.obs.select_dtypes(exclude="number")
+    names = unique_names([data.obs.index.name or "name", *map(str, kinds.columns)])
+    series = [data.obs.index, *(kinds.iloc[:, j] for j in range(kinds.shape[1]))]
+    labels = [pa.array(cells.astype("string"), pa.string()) for cells in series]
+    values = sparse.csr_array(data.X) if sparse.issparse(data.X) else np.asarray(data.X)
+    columns = unique_names(map(str, data.var_names))
+    return Table(values, columns, dict(zip(names, labels, strict=True)), annotated=data)
+
+
+def annotate(
+    data: Any, weights: Any, components: Any, *, key: str = "archetypes", **more: Any
+) -> None:
+    """Store a fit in an AnnData object, where Scanpy's plots look for it.
+
+    Parameters
+    ----------
+    data : AnnData
+        Changed in place.
+    weights : array of shape (n_obs, k)
+        Goes to ``data.obsm["X_" + key]``.
+    components : array of shape (k, d)
+        Goes to ``data.uns[key]["components"]``.
+    key : str
+        The name to store them under.
+    **more
+        Further entries for ``data.uns[key]``.
+    """
+    data.obsm[f"X_{key}"] = np.asarray(weights)
+    data.uns[key] = {"components": np.asarray(components), **more}

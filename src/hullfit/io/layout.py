@@ -1,0 +1,163 @@
+"""Where the table lies among a file's cells: under titles and a header, above footnotes."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pyarrow import compute
+
+from hullfit.io.cells import Cells
+from hullfit.io.numbers import is_missing, is_number
+
+
+@dataclass
+class Columns:
+    """A table's columns, as Arrow arrays, with no meaning given to them yet."""
+
+    names: list[str]  # empty where a column has none
+    cells: list[Any]
+    rows: np.ndarray  # each row's number in the file, as a spreadsheet shows it
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def _as_floats(rows: list[list[str]], columns: np.ndarray) -> np.ndarray:
+    def number(cell: str) -> float:
+        try:
+            return float(cell.replace(",", ".").split(" ")[0])
+        except ValueError:
+            return np.nan
+
+    return np.array([[number(row[j]) for j in columns[:200]] for row in rows])
+
+
+def _names_are_numbers(first: np.ndarray, others: np.ndarray) -> bool:
+    """Whether a row of numbers is a header, of years, wavelengths or column numbers.
+
+    Those come in order, and in a way that the rows below them do not.
+    """
+    others = others[~np.isnan(others).all(axis=1)]
+    if len(first) < 2 or not len(others) or not np.isfinite(first).all():
+        return False
+    steps = np.diff(np.vstack([first, others]))
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    even = ordered & np.isclose(steps, steps[:, :1]).all(axis=1)
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    apart = np.abs(first - (low + high) / 2) > 3 * (high - low)
+    counting = steps[0, 0] == 1 and (first[0] == 0 or first[0] > 1000)
+    return bool(
+        ordered[0]
+        and (
+            (apart.mean() > 0.75 and len(others) > 3)
+            or (even[0] and even[1:].mean() < 0.05 and (len(first) > 3 or counting))
+            or (len(first) > 7 and not ordered[1:].any())
+        )
+    )
+
+
+def _find_header(head: list[list[str]], ragged: Any, header: bool | None) -> tuple[int | None, int]:
+    """The row that holds the names, if any does, and the first row of data."""
+    number = np.array([[is_number(cell) for cell in row] for row in head])
+    word = ~number & ~np.array([[is_missing(cell) for cell in row] for row in head])
+    filled = np.array([sum(map(bool, row)) for row in head])
+    whole = np.array([i not in ragged for i in range(len(head))])
+    rows = np.flatnonzero(number.any(axis=1) & whole)
+    if not len(rows):
+        return int(filled.argmax()), int(filled.argmax()) + 1
+    late = rows[len(rows) // 2 :]
+    numeric = number[late].sum(axis=0) >= np.maximum(word[late].sum(axis=0), 1)
+    numbers, words = number[:, numeric].sum(axis=1), word[:, numeric].sum(axis=1)
+    data = whole & (numbers > words)
+    data = data if data.any() else whole & number.any(axis=1)
+    usual = np.median(filled[data])
+    solid = int((data & (filled >= usual)).argmax())
+    wordy = (words > 0) & (words >= numbers)
+    # Of group names, column names and units, the column names differ the most.
+    above = [i for i in range(solid) if wordy[i] and filled[i] >= usual / 2]
+    if above and header is not False:
+        order = above if usual > 2 else above[::-1]
+        top = max(order, key=lambda i: len({head[i][j] for j in np.flatnonzero(~number[i])} - {""}))
+        if filled[top] >= usual - 1 or not _numeric_header(head, number, data, solid):
+            start = top + 1
+            units = (wordy & (words > 1)) | (wordy & (numbers == 0) & (numeric.sum() > 1))
+            while start < solid and (units[start] or not filled[start]):
+                start += 1
+            return top, start
+    first = int(((numbers > words) & (filled >= usual - 1)).argmax())
+    if header or (header is None and _numeric_header(head, number, data, first)):
+        return first, first + 1
+    return None, min(int(data.argmax()), first)
+
+
+def _numeric_header(head: list[list[str]], number: np.ndarray, data: np.ndarray, row: int) -> bool:
+    below = [head[i] for i in np.flatnonzero(data) if i > row]
+    values = _as_floats([head[row], *below], np.flatnonzero(number[row]))
+    with np.errstate(all="ignore"):
+        return _names_are_numbers(values[0], values[1:])
+
+
+def _filled(cells: Any) -> np.ndarray:
+    lengths = compute.binary_length(compute.utf8_trim_whitespace(cells))
+    return compute.fill_null(lengths, 0).to_numpy() > 0
+
+
+def _occupied(grid: Any) -> np.ndarray:
+    """The rows that are not blank. Most are settled by the first column."""
+    blank = np.flatnonzero(~_filled(grid.column(0)))
+    for cells in grid.columns[1:]:
+        if not len(blank):
+            break
+        blank = blank[~_filled(cells.take(blank))]
+    return np.delete(np.arange(len(grid)), blank)
+
+
+def _count_above_footnotes(cells: Cells, rows: np.ndarray) -> int:
+    """Footnotes stand alone in the first column. Unlike a name with no values, they are set off."""
+    count = len(rows)
+    for i in range(len(rows) - 1, max(len(rows) - 50, 0), -1):
+        first, *rest = (column[rows[i]].as_py() or "" for column in cells.grid.columns)
+        if not rest or "".join(rest).strip() or is_number(first) or is_missing(first):
+            break
+        if rows[i] in cells.ragged or rows[i] > rows[i - 1] + 1 or re.search(r"^[*#]|: ", first):
+            count = i
+    return count
+
+
+def find_columns(cells: Cells, header: bool | None = None) -> Columns:
+    """Cut the table out of a grid. ``header`` says whether it has names, if the caller knows."""
+    head, width = cells.head(), cells.grid.num_columns
+    top, start = _find_header(head, cells.ragged, header)
+    names = [""] * width if top is None else [" ".join(name.split()) for name in head[top]]
+    names[0] = names[0].removeprefix("# ")
+    rows = _occupied(cells.grid)
+    skipped = [int(row) + 1 for row in rows[rows < start] if row != top]
+    rows = rows[rows >= start]
+    rows, footnotes = np.split(rows, [_count_above_footnotes(cells, rows)])
+    skipped += (footnotes + 1).tolist()
+    if not len(rows):
+        raise ValueError("There are no rows of data")
+
+    uneven = [int(row) for row in rows[np.isin(rows, list(cells.ragged))][:1]]
+    if top in cells.ragged and any(row[-1] for row in head[start:]):
+        if cells.ragged[top] == width - 1 > 1:  # R writes no name over its row names
+            names = ["", *names[:-1]]
+        else:
+            uneven = [top]
+    if uneven:
+        raise ValueError(
+            f"Row {uneven[0] + 1} has {cells.ragged[uneven[0]]} cells, but most rows have {width}"
+        )
+    together = rows[-1] - rows[0] == len(rows) - 1
+    body = cells.grid.slice(rows[0], len(rows)) if together else cells.grid.take(rows)
+
+    notes = []
+    if top is None:
+        notes.append("No row holds column names. If the first one does, give --header.")
+    elif header is None and sum(map(is_number, names)) > width / 2:
+        notes.append(f"Row {top + 1} was read as column names. If it is data, give --no-header.")
+    if skipped:
+        listed = ", ".join(map(str, sorted(skipped)))
+        notes.append(f"Rows skipped as titles, units or footnotes: {listed}.")
+    facts = {"header_row": None if top is None else top + 1, "skipped_rows": sorted(skipped)}
+    return Columns(names, body.columns, rows + 1, cells.facts | facts, notes)

@@ -1,0 +1,174 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, −3 or (3), 12% or $12, and NA for none."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n", "?", ".")
+MISSING += ("-", "--", "–", "—")
+
+# These patterns serve both Python's engine and Arrow's.
+_UNIT = r"(?: ?(?:[%‰$€£¥₹]|[^\s\d.,:;()+-]{1,8}))"
+_SHAPE = rf"^\(?[+−-]? ?[$€£¥₹]? ?[+−-]?[.,]?\d[\d.,'’ ]*(?:[eE][+−-]?\d+)?-?\)?{_UNIT}?\)?$"
+_EXPONENT = r"(?:[eE][+-]?\d+)?"
+_WRITTEN = {
+    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{2,3}})*[{other} '’]\d{{3}})"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$"
+    for mark, other in (".,", ",.")
+}
+_PARTS = rf"^(?P<before>[+-]?[$€£¥₹]?) ?(?P<number>.*[\d.])(?P<after>{_UNIT}?)$"
+_is_shaped = re.compile(_SHAPE).match
+_is_date = re.compile(r"\d\d?\.\d\d?\.\d+$|\d{4}\.\d\d?\.\d\d?$").match
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell stands for no value."""
+    return cell.strip().lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number, in any style. A quick test, to find a file's layout."""
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    return len(cell) < 100 and bool(_is_shaped(cell)) and not _is_date(cell)
+
+
+@dataclass
+class Numbers:
+    """What a column of cells holds."""
+
+    values: np.ndarray  # NaN at missing values and at words
+    words: np.ndarray  # the rows of cells that are neither numbers nor missing
+    numeric: bool = True  # whether those words are strays among numbers
+    unit: str = ""  # written with the numbers
+    doubtful: int | None = None  # the row of a number such as 1,234 that could be read either way
+
+
+def _mask(flags: Any) -> np.ndarray:
+    return compute.fill_null(flags, False).to_numpy(zero_copy_only=False)
+
+
+def _matches(cells: Any, pattern: str) -> np.ndarray:
+    return _mask(compute.match_substring_regex(cells, pattern))
+
+
+def _floats(cells: Any) -> np.ndarray:
+    return compute.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _present(cells: Any) -> Any:
+    """The cells without spaces around them, and null where they are missing."""
+    cells = compute.utf8_trim_whitespace(cells)
+    missing = compute.is_in(compute.ascii_lower(cells), pa.array(MISSING))
+    return compute.if_else(missing, None, cells)
+
+
+def _plainly(cells: Any) -> Numbers | None:
+    """The quick way, for numbers as programs write them."""
+    for prepare in (lambda cells: cells, _present):
+        with suppress(pa.ArrowInvalid):
+            _floats(prepare(cells[:50]))  # a cast goes on to the end, slowly, after it has failed
+            return Numbers(_floats(prepare(cells)), np.empty(0, int))
+    return None
+
+
+class _Styled:
+    """A column with signs and units taken care of, whose decimal mark is still open."""
+
+    def __init__(self, cells: Any) -> None:
+        cells = _present(cells)
+        self.filled, self.unit, self.other_units = _mask(compute.is_valid(cells)), "", False
+        if not compute.all(compute.string_is_ascii(cells)).as_py():
+            cells = compute.replace_substring(compute.utf8_normalize(cells, "NFKC"), "−", "-")
+        self.fits = {mark: _matches(cells, pattern) for mark, pattern in _WRITTEN.items()}
+        rest = self.filled & ~(self.fits["."] | self.fits[","])
+        if rest.any() and _matches(cells.filter(rest), _SHAPE).any():
+            cells = self._bare(cells)
+            self.fits = {mark: _matches(cells, pattern) for mark, pattern in _WRITTEN.items()}
+        self.cells = cells
+        self.votes = {m: int((self.fits[m] & ~self.fits[other]).sum()) for m, other in (".,", ",.")}
+
+    def _bare(self, cells: Any) -> Any:
+        """Move minus signs to the front, and take off a unit that most cells bear."""
+        cells = compute.replace_substring_regex(cells, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
+        shaped = _matches(cells, _SHAPE)
+        parts = compute.extract_regex(compute.if_else(shaped, cells, None), _PARTS)
+        before, number, after = (compute.struct_field(parts, i) for i in range(3))
+        units = compute.binary_join_element_wise(compute.utf8_ltrim(before, "+-"), after, "")
+        counts = compute.value_counts(compute.drop_null(units)).to_pylist()
+        if not counts:
+            return cells
+        usual = max(counts, key=lambda count: count["counts"])["values"]
+        signs = len(counts) == 2 and {c["values"].strip() for c in counts} - {""} <= set("$€£¥₹")
+        if signs:  # a currency sign on some of the cells
+            usual = "".join(count["values"] for count in counts)
+        same = _mask(compute.is_in(units, pa.array([usual, ""] if signs else [usual])))
+        # 12 kg beside 900 g is a numeric column in trouble; 5A beside 5B is a column of labels.
+        self.other_units = len(counts) <= 4 and bool(
+            _matches(cells.filter(shaped), r"\d[ .,%]|[$€£¥₹]").sum() > self.filled.sum() / 2
+        )
+        if len(counts) > 1 and usual and not self.other_units:
+            return cells
+        self.unit = usual.strip()
+        signed = compute.binary_join_element_wise(compute.utf8_rtrim(before, "$€£¥₹"), number, "")
+        return compute.if_else(same, signed, cells)
+
+    def read(self, mark: str | None) -> Numbers:
+        """The numbers under a decimal mark. Without one, a point is taken for it."""
+        doubtful = None if mark else _matches(self.cells, ",") & self.fits["."]
+        fits = self.fits[mark or "."]
+        digits = compute.if_else(fits, self.cells, None)
+        for separator in " '’" + ("." if mark == "," else ","):
+            digits = compute.replace_substring(digits, separator, "")
+        values = _floats(compute.replace_substring(digits, ",", "."))
+        words = self.filled & ~fits
+        if (infinite := words & _matches(self.cells, r"(?i)^[+-]?(inf|infinity|∞)$")).any():
+            values, words = np.where(infinite, np.inf, values), words & ~infinite
+        # Many cells that say "<LOD" do not make labels of the measurements between them.
+        kinds = [compute.count_distinct(self.cells.filter(m)).as_py() for m in (fits, words)]
+        mostly = fits.sum() >= words.sum() or kinds[0] > kinds[1]
+        row = int(doubtful.argmax()) if doubtful is not None and doubtful.any() else None
+        numeric = bool(mostly or (self.other_units and fits.any()))
+        return Numbers(values, np.flatnonzero(words), numeric, self.unit, row)
+
+
+def _is_text(cells: Any) -> bool:
+    """Whether a long column is clearly words, judged on cells from all along it."""
+    if len(cells) <= 2000:
+        return False
+    sample = set(compute.drop_null(cells.take(np.arange(0, len(cells), len(cells) // 1000))))
+    return len(sample) > 200 and not any(is_number(cell.as_py()) for cell in sample)
+
+
+def parse_columns(columns: Sequence[Any], decimal: str | None = None) -> tuple[list[Numbers], str]:
+    """The numbers in Arrow columns of text, and the table's decimal mark.
+
+    A column's own cells decide its mark where they can, as 1,5 does. Where they cannot, as with
+    1,234, the other columns do.
+    """
+    parsed = [None if decimal == "," else _plainly(cells) for cells in columns]
+    for i, cells in enumerate(columns):
+        if parsed[i] is None and _is_text(cells):
+            words = np.flatnonzero(_mask(compute.is_valid(cells)))
+            parsed[i] = Numbers(np.full(len(cells), np.nan), words, numeric=False)
+    styled = {i: _Styled(cells) for i, cells in enumerate(columns) if parsed[i] is None}
+    if any((s.fits[","] & _matches(s.cells, ",")).any() for s in styled.values()):
+        # With commas about, 1.234 is not plain after all.
+        plain = [i for i, numbers in enumerate(parsed) if numbers and numbers.numeric]
+        styled |= {i: _Styled(columns[i]) for i in plain}
+    voters = [s for s in styled.values() if (s.fits["."] | s.fits[","]).sum() > s.filled.sum() / 2]
+    marks = [mark for mark in ".," if any(_own_mark(s) == mark for s in voters)]
+    common = decimal or (marks[0] if len(marks) == 1 else None)
+    for i, column in styled.items():
+        parsed[i] = column.read(decimal or _own_mark(column) or common)
+    return [numbers for numbers in parsed if numbers], common or "."
+
+
+def _own_mark(column: _Styled) -> str | None:
+    return max(".,", key=column.votes.__getitem__) if any(column.votes.values()) else None

@@ -1,0 +1,171 @@
+"""Which of a table's columns are measurements, and which are labels."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+from hullfit.io.layout import Columns
+from hullfit.io.numbers import Numbers, parse_columns
+from hullfit.io.table import Table, unique_names
+
+# A column of whole numbers is a label if its name ends in one of these words,
+_CODES = {"id", "uid", "uuid", "code", "zip", "zipcode", "postcode", "isbn", "sku", "phone"}
+_CODES |= {"class", "category", "cluster", "group", "label", "type", "batch"}
+# or if it has one of these names and no number comes twice.
+_COUNTERS = re.compile(
+    r"|unnamed \d+|index|idx|key|name|number|(\w+ )?(no|nr)|index level \d+"
+    r"|(row|sample|subject|patient|participant|case|record|item|customer)( ?(number|num|id))?"
+)
+_DATES = {"date", "datetime", "timestamp", "datum"}
+_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
+
+
+def _why_label(name: str, position: int, values: np.ndarray, cells: Any) -> str | None:
+    """The reason that a column of numbers is no measurement, if there is one."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if _DATES & {*words[:1], *words[-1:]} and not {"to", "since"} & set(words):
+        return "a date"
+    if (np.floor(values[:100]) < values[:100]).any():
+        return None
+    values = values[~np.isnan(values)]
+    if (np.floor(values) < values).any():
+        return None
+    if words == ["year"] and values.min() > 1000:
+        return "a date"
+    if _CODES & set(words[-1:]) or words[:1] == ["id"]:
+        return "an identifier or a category"
+    if pa.types.is_string(cells.type):
+        padded = compute.match_substring_regex(cells[:1000], r"^0\d{3,}$")
+        if compute.any(padded).as_py():
+            return "a code with leading zeros"
+    if position == 0 and len(values) > 9 and (np.diff(values) == 1).all():
+        return "a row counter"
+    if _COUNTERS.fullmatch(" ".join(words)) and (name or position == 0):
+        return "an identifier" if len(np.unique(values)) == len(values) else None
+    return None
+
+
+def _numbers(cells: list[Any], decimal: str | None) -> tuple[list[Numbers | None], str]:
+    """Each column's numbers, or None where its type says that it holds none."""
+    text = [i for i, column in enumerate(cells) if pa.types.is_string(column.type)]
+    parsed, mark = parse_columns([cells[i] for i in text], decimal)
+    found = dict(zip(text, parsed, strict=True))
+    for i, column in enumerate(cells):
+        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
+        if any(kind(column.type) for kind in kinds):
+            values = compute.cast(column, pa.float64(), safe=False).to_numpy()
+            found[i] = Numbers(values, np.empty(0, int))
+    return [found.get(i) for i in range(len(cells))], mark
+
+
+def _count_data_rows(cells: list[Any], measured: list[np.ndarray]) -> int:
+    """The number of rows, less any at the bottom that hold the columns' totals or means."""
+    count = height = len(cells[0])
+    for row in range(height - 1, max(height - 4, 1), -1):
+        texts = [column[row].as_py() for column in cells[:5] + cells[-5:]]
+        called = any(_SUMMARY.fullmatch(str(text).strip(" :")) for text in texts)
+        stated = [(v[row], v[:row]) for v in measured[:20] if v[row] and np.isfinite(v[row])]
+        with np.errstate(all="ignore"):
+            sums = np.array([np.nansum(above) / value for value, above in stated])
+            seen = np.array([np.count_nonzero(~np.isnan(above)) for _, above in stated])
+            agree = (np.abs(sums - 1) < 1e-3) | (called & (np.abs(sums / seen - 1) < 1e-2))
+        if agree.any() if called else len(agree) > 1 and row > 4 and agree.all():
+            count = row
+        elif not called:
+            break
+    return count
+
+
+def check_names(asked: Collection[str], names: list[str]) -> None:
+    """Refuse a name that no column has."""
+    for name in asked:
+        if name not in names:
+            near = difflib.get_close_matches(name, names, 1)
+            listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+            hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {listed}"
+            raise ValueError(f"There is no column {name!r}. {hint}")
+
+
+def _check_numbers(name: str, numbers: Numbers, cells: Any, rows: np.ndarray) -> None:
+    def place(row: int) -> str:
+        return f"Row {rows[row]}, column {name!r}, holds {str(cells[int(row)].as_py())[:40]!r}"
+
+    if len(words := numbers.words[numbers.words < len(rows)]):
+        more = f", one of {len(words):,} such cells" if len(words) > 1 else ""
+        raise ValueError(
+            f"{place(words[0])}, which is not a number like the others{more}. Correct or empty the cell, "
+            f"or leave the column out of the fit with --label {name!r}"
+        )
+    if numbers.doubtful is not None:
+        raise ValueError(
+            f"{place(numbers.doubtful)}, whose comma may mark decimals or thousands. "
+            "Give --decimal comma or --decimal point"
+        )
+    if (infinite := np.isinf(numbers.values[: len(rows)])).any():
+        raise ValueError(f"{place(int(infinite.argmax()))}, and infinite values cannot be fitted")
+
+
+def assign_roles(
+    source: Columns, label: Collection[str], fit: Collection[str], decimal: str | None
+) -> Table:
+    """Make a table of columns. Those named in ``label`` or ``fit`` have that role regardless."""
+    used = [i for i, cells in enumerate(source.cells) if cells.null_count < len(cells)]
+    used = sorted({*used, *(i for i, name in enumerate(source.names) if name)})
+    given = [unicodedata.normalize("NFC", source.names[i]) for i in used]
+    cells, names = [source.cells[i] for i in used], unique_names(given)
+    check_names([*label, *fit], names)
+    parsed, mark = _numbers(cells, decimal)
+    reasons, empty = {}, []
+    for i, numbers in enumerate(parsed):
+        if names[i] in label:
+            reasons[i] = "as asked"
+        elif numbers is None or not (numbers.numeric or names[i] in fit):
+            reasons[i] = "not numbers"
+        elif not len(numbers.words) and np.isnan(numbers.values).all():
+            empty.append(i)
+        elif names[i] not in fit:
+            # Without a header, a nameless first column is no more an index than the others are.
+            name = given[i] if any(given) else "?column"
+            if reason := _why_label(name, i, numbers.values, cells[i]):
+                reasons[i] = reason
+    measured = {i: n for i, n in enumerate(parsed) if n and i not in reasons and i not in empty}
+    if not measured:
+        kept = ", ".join(f"{names[i]!r} ({why})" for i, why in list(reasons.items())[:8])
+        raise ValueError(f"There is no column of numbers to fit. The labels are: {kept or 'none'}")
+
+    notes, facts = list(source.notes), dict(source.facts)
+    count = _count_data_rows(cells, [numbers.values for numbers in measured.values()])
+    if totals := source.rows[count:].tolist():
+        notes.append(f"Rows skipped as totals or means: {', '.join(map(str, totals))}.")
+        facts["skipped_rows"] = sorted(facts.get("skipped_rows", []) + totals)
+    values = np.empty((len(measured), count))
+    for row, (i, numbers) in zip(values, measured.items(), strict=True):
+        _check_numbers(names[i], numbers, cells[i], source.rows[:count])
+        row[:] = numbers.values[:count]
+    if empty:
+        notes.append(f"Empty columns, left out: {', '.join(names[i] for i in empty)}.")
+    facts |= {
+        "decimal": mark,
+        "units": {names[i]: numbers.unit for i, numbers in measured.items() if numbers.unit},
+        "label_columns": {names[i]: reason for i, reason in reasons.items()},
+        "empty_columns": [names[i] for i in empty],
+    }
+    labels = {names[i]: _label_text(cells[i][:count]) for i in reasons}
+    columns = [names[i] for i in measured]
+    return Table(np.ascontiguousarray(values.T), columns, labels, facts, notes)
+
+
+def _label_text(cells: Any) -> Any:
+    try:
+        if pa.types.is_timestamp(cells.type):  # dates alone, where no time of day is given
+            days = compute.floor_temporal(cells, unit="day")
+            cells = cells.cast(pa.date32()) if days.equals(cells) else cells
+        return compute.utf8_trim_whitespace(cells.cast(pa.string()))
+    except pa.ArrowException:  # lists, structures and raw bytes
+        return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()])

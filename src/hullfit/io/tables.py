@@ -1,0 +1,123 @@
+"""Read a table of samples from CSV, xlsx, Parquet, .npy or h5ad."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from hullfit.io.annotated import read_h5ad
+from hullfit.io.cells import read_delimited, read_workbook
+from hullfit.io.damage import reading
+from hullfit.io.layout import Columns, find_columns
+from hullfit.io.roles import assign_roles, check_names
+from hullfit.io.table import Table, unique_names
+
+_SIGNATURES = {b"PK\3\4": "xlsx", b"PAR1": "parquet", b"\x93NUM": "npy", b"\x89HDF": "h5ad"}
+_FOREIGN = {".xls", ".xlsb", ".ods", ".numbers", ".mat", ".npz", ".json", ".sav", ".dta", ".rds"}
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    label: Collection[str] = (),
+    fit: Collection[str] = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Read a table with a sample in each row, and sort its columns into numbers and labels.
+
+    Parameters
+    ----------
+    path : str or path
+        Delimited text, xlsx, Parquet, .npy or h5ad. The content tells which.
+    label : collection of str
+        Columns to keep as labels, though they hold numbers.
+    fit : collection of str
+        Columns to fit, though they look like identifiers, dates or categories.
+    header : bool, optional
+        Whether the first row of a text file or sheet holds names. By default the cells tell.
+    decimal : {".", ","}, optional
+        The decimal mark. By default the cells tell, or the error says that they cannot.
+    sheet : str, optional
+        The sheet of a workbook that has tables on several.
+
+    Returns
+    -------
+    Table
+        Its values are sparse if the file's are.
+    """
+    path = Path(path)
+    with path.open("rb") as file:
+        kind = _SIGNATURES.get(file.read(4), "text")
+    if path.suffix.lower() in _FOREIGN:
+        raise ValueError(
+            f"{path}: {path.suffix} tables are not read. Save it as CSV, xlsx, Parquet, .npy or h5ad"
+        )
+    if sheet and kind != "xlsx":
+        raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+    if kind in ("npy", "h5ad"):
+        table = _read_npy(path) if kind == "npy" else read_h5ad(path)
+        _finish_matrix(table, label, fit)
+    elif kind == "parquet":
+        table = assign_roles(_read_parquet(path), label, fit, decimal)
+    else:
+        cells = read_workbook(path, sheet) if kind == "xlsx" else read_delimited(path)
+        table = assign_roles(find_columns(cells, header), label, fit, decimal)
+    table.facts = {"file_type": kind, **table.facts}
+    return table
+
+
+def _read_parquet(path: Path) -> Columns:
+    from pyarrow import parquet
+
+    with reading(path, "Parquet"):
+        content = parquet.ParquetFile(path).read()
+    if not len(content):
+        raise ValueError("There are no rows of data")
+    names = ["" if name.startswith("__index_level_") else name for name in content.column_names]
+    order = sorted(range(len(names)), key=lambda i: bool(names[i]))  # pandas puts its index last
+    cells = [content.column(i) for i in order]
+    cells = [c.cast(pa.string()) if pa.types.is_large_string(c.type) else c for c in cells]
+    return Columns([names[i] for i in order], cells, np.arange(1, len(content) + 1))
+
+
+def _read_npy(path: Path) -> Table:
+    with reading(path, "a NumPy array"):
+        values = np.load(path, mmap_mode="r")
+    if values.ndim != 2:
+        raise ValueError(f"{path} must hold a 2-D array, a sample a row, not one of {values.shape}")
+    return Table(np.asarray(values), unique_names([""] * min(values.shape[1], values.size)))
+
+
+def _finish_matrix(table: Table, label: Collection[str], fit: Collection[str]) -> None:
+    """Apply the rules for columns to a file that stores its numbers as one matrix."""
+    if table.values.dtype.kind not in "biuf":
+        raise ValueError(f"The table must hold real numbers, not {table.values.dtype}")
+    if 0 in table.values.shape:
+        raise ValueError("There are no rows of data")
+    check_names([*label, *fit], [*table.columns, *table.labels])
+    is_sparse = sparse.issparse(table.values)
+    keep = np.ones(len(table.columns), bool) if is_sparse else ~np.isnan(table.values).all(axis=0)
+    if empty := [table.columns[j] for j in np.flatnonzero(~keep)]:
+        table.notes.append(f"Empty columns, left out: {', '.join(empty)}.")
+    for j in (table.columns.index(name) for name in label if name in table.columns):
+        column = table.values[:, [j]].toarray() if is_sparse else table.values[:, j]
+        table.labels[table.columns[j]] = pa.array(column.ravel().astype(str))
+        keep[j] = False
+    reasons = {name: "as asked" if name in label else "an annotation" for name in table.labels}
+    table.facts |= {"label_columns": reasons, "empty_columns": empty}
+    if not keep.any():
+        raise ValueError("There is no column of numbers to fit")
+    if not keep.all():
+        table.values = table.values[:, keep]
+        table.columns = [table.columns[j] for j in np.flatnonzero(keep)]
+    if np.isinf(table.values.data if is_sparse else table.values).any():
+        rows, columns = (abs(table.values) == np.inf).nonzero()
+        raise ValueError(
+            f"Row {rows[0] + 1}, column {table.columns[columns[0]]!r}, is infinite, "
+            "and infinite values cannot be fitted"
+        )
