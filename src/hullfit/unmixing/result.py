@@ -1,12 +1,13 @@
 """What ``unmix`` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hullfit.blocks import Rows
+from hullfit.unmixing.notes import describe
 
 if TYPE_CHECKING:
     from hullfit.unmixing.source import Scene
@@ -72,8 +73,7 @@ class Unmixing:
     dropped_bands : dict
         The numbers, from 0, of the bands that were left out, under each reason.
     pixel_counts : dict
-        How many pixels were "used", "masked", "no data" or undeclared "fill". With given
-        endmembers and ``lazy=True``, reading this first costs a pass.
+        How many pixels were "used", "masked", "no data" or undeclared "fill".
     decisions : dict
         Every automatic decision, as plain values that JSON can hold.
     notes : list of str
@@ -81,7 +81,7 @@ class Unmixing:
     scenes : list
         What was unmixed: each has ``shape`` (without the bands) and ``cube`` (windowed, or None).
     maps : list of Rows
-        For each scene, the maps as a lazy float32 matrix with a row for each pixel, in row-major
+        For each scene, the maps as a lazy matrix with a row for each pixel, in row-major
         order. Its k + 2 columns are the abundances, the residual and the brightness (1 where it
         is not modelled). Stream its blocks to write maps that do not fit in memory.
     shaded : bool
@@ -97,11 +97,10 @@ class Unmixing:
     dropped_bands: dict[str, list[int]]
     pixel_counts: dict[str, int]
     decisions: dict[str, Any]
-    notes: list[str]
     scenes: "list[Scene]"
     maps: list[Rows]
     shaded: bool
-    several: bool = field(default=False)
+    several: bool = False
 
     @property
     def n_endmembers(self) -> int:
@@ -118,6 +117,10 @@ class Unmixing:
     @property
     def brightness(self) -> Any:
         return self._map(-1, "brightness") if self.shaded else None
+
+    @property
+    def notes(self) -> list[str]:
+        return describe(self)
 
     @cached_property
     def _layers(self) -> list[Any]:

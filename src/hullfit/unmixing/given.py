@@ -1,0 +1,59 @@
+"""Endmembers that the user brings, on the scene's bands and in its units."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from hullfit.io.library import Library
+from hullfit.unmixing.mixing import Cone
+
+_MISMATCH = 20.0  # no lighting makes a scene this much brighter or darker than its materials
+_DOUBTFUL = 1.6  # a power of ten must bring the two this near to be the whole explanation
+
+
+def as_library(spectra: Any) -> Library:
+    """Read a path, or name the rows of an array."""
+    if isinstance(spectra, Library):
+        return spectra
+    if isinstance(spectra, str | os.PathLike):
+        from hullfit.io.libraries import read_library
+
+        return read_library(spectra)
+    spectra = np.atleast_2d(np.asarray(spectra, float))
+    return Library(spectra, numbered(len(spectra)))
+
+
+def numbered(k: int) -> list[str]:
+    """Names for endmembers that have none."""
+    return [f"Endmember {j}" for j in range(1, k + 1)]
+
+
+def unit_factor(pixels: np.ndarray, endmembers: np.ndarray, free_brightness: bool) -> float:
+    """The power of ten that takes the endmembers to the scene's units, usually 1.
+
+    Fractions, percentages and integer counts differ by a factor of 100 or more. Whatever remains
+    is left to the brightness map, and is an error if there is to be none.
+    """
+    if np.isinf(endmembers).any() or not endmembers.any():
+        raise ValueError("The given endmembers must be finite, and not all zero")
+    coefficients = Cone(endmembers).project(pixels)[0]
+    lengths = np.linalg.norm(endmembers, axis=1)
+    # Ratios of lengths, unlike sums of coefficients, stay put when a dark endmember is stretched.
+    shares = coefficients * lengths
+    lit = shares.sum(axis=1) > 0
+    if not lit.any():
+        return 1.0
+    typical = float(np.median(shares[lit].sum(axis=1)))
+    if lengths[lengths > 0].min() / _MISMATCH <= typical <= 3 * lengths.max():
+        return 1.0
+    ratio = float(np.median(shares[lit].sum(axis=1) ** 2 / (shares[lit] @ lengths)))
+    if 1 / _MISMATCH < ratio < _MISMATCH:
+        return 1.0
+    factor = 10.0 ** round(np.log10(ratio))
+    if not (free_brightness or 1 / _DOUBTFUL < ratio / factor < _DOUBTFUL):
+        raise ValueError(
+            f"The scene's values are about {ratio:.3g} times the given endmembers': "
+            "put both on the same scale"
+        )
+    return factor

@@ -1,0 +1,115 @@
+"""A first look at the scenes: a bounded sample, and which bands and pixels are usable."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hullfit.blocks import Block, Rows
+from hullfit.io.fill import is_fill
+from hullfit.unmixing.source import Scene
+
+SAMPLE = 2**14
+_STRIPS, _STRIP = 32, 2**14  # a large scene is sampled in strips, so that little of it is read
+USED, FILL, EMPTY = range(3)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the sample shows. Pixels are numbered through all the scenes in turn."""
+
+    sources: list[Rows]  # each scene's pixels, on the usable bands
+    starts: np.ndarray  # the number of each scene's first pixel, and one past the last
+    bands: np.ndarray
+    dropped: dict[str, list[int]]
+    pixels: np.ndarray  # the usable ones of the sample, with NaN at their gaps
+    numbers: np.ndarray
+    tally: np.ndarray | None  # of each kind of pixel, if the sample is the whole
+
+
+def triage(block: Block) -> np.ndarray:
+    """Whether each pixel is USED, FILL or EMPTY. It is empty if most of its bands are."""
+    kinds = np.where(is_fill(block), FILL, USED)
+    with np.errstate(all="ignore"):
+        gappy = np.flatnonzero(~np.isfinite(block @ np.ones(block.shape[1], block.dtype)))
+    kinds[gappy[np.isfinite(block[gappy]).mean(axis=1) < 0.5]] = EMPTY
+    return kinds
+
+
+def tally(block: Block, index: np.ndarray | None = None) -> np.ndarray:
+    """How many pixels there are of each kind."""
+    return np.bincount(triage(block), minlength=3)
+
+
+def survey(scenes: list[Scene], excluded: dict[str, np.ndarray]) -> Survey:
+    """Sample the scenes, and leave out the excluded bands and those that say nothing."""
+    keep, dropped = np.ones(len(scenes[0].good_bands), bool), {}
+
+    def drop(reason: str, bands: Any) -> None:
+        if len(bands := np.intersect1d(bands, np.flatnonzero(keep))):
+            keep[bands], dropped[reason] = False, bands.tolist()
+        if not keep.any():
+            raise ValueError(f"No band is left to unmix: each is {' or '.join(dropped)}")
+
+    for reason, flags in excluded.items():
+        drop(reason, np.flatnonzero(flags))
+    bands, starts = np.flatnonzero(keep), np.cumsum([0, *(scene.size for scene in scenes)])
+    shares = [-(-SAMPLE * scene.size // starts[-1]) for scene in scenes]
+    parts = [_sample(scene.pixels(bands), n) for scene, n in zip(scenes, shares, strict=True)]
+    numbers = np.concatenate([part[0] + start for part, start in zip(parts, starts, strict=False)])
+    pixels = parts[0][1] if len(parts) == 1 else np.vstack([part[1] for part in parts])
+
+    live = pixels if (alive := _is_live(pixels)).all() else pixels[alive]
+    if not len(live):
+        raise ValueError("No pixel is left to unmix: each is masked, no-data or fill")
+    low, high = np.fmin.reduce(live), np.fmax.reduce(live)
+    if not np.isfinite(live.sum()):
+        drop("no data", bands[np.isfinite(live).mean(axis=0) < 0.5])
+    if (low < high).any():
+        drop("constant", bands[low == high])
+    if not keep[bands].all():
+        pixels, bands = pixels.compress(keep[bands], axis=1), np.flatnonzero(keep)
+    kinds = triage(pixels)
+    counts = np.bincount(kinds, minlength=3) if len(pixels) == starts[-1] else None
+    if not (used := kinds == USED).all():
+        pixels, numbers = pixels[used], numbers[used]
+    sources = [scene.pixels(bands) for scene in scenes]
+    return Survey(sources, starts, bands, dropped, pixels, numbers, counts)
+
+
+def _is_live(block: Block) -> np.ndarray:
+    live = ~is_fill(block)
+    doubtful = np.flatnonzero(~np.isfinite(block[:, 0]))
+    live[doubtful] &= np.isfinite(block[doubtful]).any(axis=1)
+    return live
+
+
+def _sample(rows: Rows, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers and values of about ``size`` pixels, the same however the rows are split."""
+    n = rows.shape[0]
+    if n <= size:
+        return np.arange(n), rows.take(np.arange(n))
+    span = min(n, _STRIPS * _STRIP)
+    edges = np.arange(size + 1) * span // size
+    numbers = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+    numbers += (n - span) * (2 * (numbers // _STRIP) + 1) // (2 * _STRIPS)
+    pixels = rows.take(numbers)
+    if _is_live(pixels).mean() > 0.25:
+        return numbers, pixels
+
+    def both(left: Any, right: Any) -> tuple[np.ndarray, np.ndarray]:
+        return _draw(size, *map(np.concatenate, zip(left, right, strict=True)))
+
+    return rows.reduce(partial(_draw_live, size), both, "Looking for pixels with data")
+
+
+def _draw_live(size: int, block: Block, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    live = _is_live(block)
+    return _draw(size, index[live], block[live].astype(float))
+
+
+def _draw(size: int, numbers: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those that come first in a fixed, evenly spread order: by the golden ratio's multiples."""
+    first = np.argsort(numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))[:size]
+    return numbers[first], pixels[first]
