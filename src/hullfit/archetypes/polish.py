@@ -1,0 +1,87 @@
+"""Carry a fit from the sample to all the rows, in a few passes.
+
+A pass gives the true error and pull, and brings back the rows that lie farthest along each
+archetype's pull. The sample, joined by those rows and tilted so that its pull is the true one, is
+a model of the whole problem with nearly the right curvature, and descending on it costs no pass.
+A step that the next pass shows to be worse is taken again, shorter.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hullfit.archetypes.descent import Fit, descend, negligible
+from hullfit.archetypes.loss import Loss
+from hullfit.archetypes.sample import Data, Sample, stack
+from hullfit.blocks import Block
+from hullfit.geometry.products import coordinates
+
+_ROUNDS = 8  # on the sample, between two passes
+_BROUGHT = 64  # the fewest rows that a pass brings back for each archetype
+
+
+class _Sweep(NamedTuple):
+    error: float
+    pull: np.ndarray
+    scores: np.ndarray  # of the rows brought back, along each direction
+    points: Block
+    index: np.ndarray
+
+    def trimmed(self, count: int) -> "_Sweep":
+        """With only the rows that are among the farthest along some direction."""
+        if len(self.index) <= count:
+            return self
+        kept = np.unique(self.scores.argpartition(-count)[:, -count:])
+        return _Sweep(*self[:2], self.scores[:, kept], self.points[kept], self.index[kept])
+
+
+def _sweep(data: Data, loss: Loss, Z: np.ndarray, directions: np.ndarray, count: int) -> _Sweep:
+    """One pass: the error and pull at Z, and the ``count`` farthest rows along each direction."""
+
+    def visit(block: Block, index: np.ndarray) -> _Sweep:
+        reading = loss.read(block, data.mass_of(block, index), Z)
+        scores = coordinates(reading.filled, data.mean, directions)[0].T.copy()
+        scores[:, reading.influence == 0] = -np.inf
+        found = _Sweep(reading.error, reading.pull, scores, block, index).trimmed(count)
+        real = np.flatnonzero((found.scores > -np.inf).any(axis=0))
+        return _Sweep(*found[:2], found.scores[:, real], found.points[real], found.index[real])
+
+    def merge(a: _Sweep, b: _Sweep) -> _Sweep:
+        joined = np.hstack([a.scores, b.scores]), stack([a.points, b.points])
+        index = np.concatenate([a.index, b.index])
+        return _Sweep(a.error + b.error, a.pull + b.pull, *joined, index).trimmed(count)
+
+    return data.rows.reduce(visit, merge, "Refining archetypes on all rows")
+
+
+def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, Fit]:
+    """Descend on all the rows for at most ``rounds``. The error returned is exact."""
+    length, limit = _ROUNDS, fit.rounds + rounds
+    best, tilt = fit._replace(error=np.inf), np.zeros_like(fit.archetypes)
+    while True:
+        local = sample.loss.read(sample.points, sample.mass, fit.archetypes, fit.weights)
+        count = max(_BROUGHT, int(np.count_nonzero(fit.recipes, axis=1).max()))
+        found = _sweep(sample.data, sample.loss, fit.archetypes, local.pull + tilt, count)
+        gain = best.error - found.error
+        if gain > 0:
+            best, tilt = fit._replace(error=found.error), found.pull - local.pull
+        else:
+            best, length = best._replace(rounds=fit.rounds), length // 3
+        small = negligible(sample, best.error, tol)
+        if 0 <= gain <= small or not length or fit.rounds >= limit:
+            return sample, best
+        sample, best = _restocked(sample, best, found)
+        before = sample.loss.read(sample.points, sample.mass, best.archetypes, best.weights).error
+        fit = descend(sample, best, min(length, limit - best.rounds), tol, tilt=tilt)
+        if before - fit.error <= small:
+            return sample, best._replace(rounds=fit.rounds)
+
+
+def _restocked(sample: Sample, fit: Fit, found: _Sweep) -> tuple[Sample, Fit]:
+    """Add the rows just found to the sample."""
+    sample = sample.joined(found.points, found.index)
+    added = len(sample.mass) - fit.recipes.shape[1]
+    recipes = np.pad(fit.recipes, ((0, 0), (0, added)))
+    weights = None if fit.weights is None else np.pad(fit.weights, ((0, added), (0, 0)))
+    return sample, fit._replace(recipes=recipes, weights=weights)

@@ -1,0 +1,150 @@
+"""Archetypal analysis: minimise ‖X − W B X‖² with the rows of W and B in the simplex.
+
+One pass measures the data and one draws a bounded sample. Starting, descending and the search
+among local minima all happen on that sample, and a few more passes carry the result to all the
+rows. Every variant changes the loss or the rows that recipes may use, and none has its own loop.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from hullfit.archetypes.archetypoids import to_rows
+from hullfit.archetypes.descent import Fit, descend
+from hullfit.archetypes.greedy import greedy_start
+from hullfit.archetypes.path import fits_along_path, suggest
+from hullfit.archetypes.polish import polish
+from hullfit.archetypes.robust import without_outliers
+from hullfit.archetypes.sample import Data, Sample, draw, survey
+from hullfit.archetypes.search import explore, start
+from hullfit.blocks import Block, Rows, serial_blas
+from hullfit.blocks.progress import announce
+from hullfit.geometry.simplex import Hull
+
+_SAMPLE = 2000  # rows, at least
+_SAMPLE_EACH = 50  # and for each archetype
+
+
+@dataclass(frozen=True)
+class Options:
+    """The model and the effort, as ``ArchetypalAnalysis`` describes them."""
+
+    solver: str = "auto"
+    robust: bool = False
+    delta: float = 0.0
+    archetypoids: bool = False
+    max_components: int = 20
+    patience: int = 30
+    max_iter: int = 1000
+    tol: float = 1e-4
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Archetypes, in falling order of their total weight."""
+
+    archetypes: np.ndarray
+    recipes: sparse.csr_array  # B, (k, n)
+    mean: np.ndarray
+    error: float  # as a share of the error of the mean alone
+    outliers: np.ndarray
+    rounds: int
+    path: np.ndarray | None  # the errors for 1, 2, ... archetypes, if k was chosen from them
+
+
+@serial_blas()
+def solve(
+    rows: Rows, k: int | None, masses: np.ndarray | None, options: Options, rng: np.random.Generator
+) -> Solution:
+    """Find k archetypes, or as many as the path suggests if k is None."""
+    data = survey(rows, masses)
+    sample, path, tol = _sample(data, k, options, rng), None, options.tol
+    if k is None:
+        fits, path = _path(sample, options, rng)
+        fit = fits[(k := suggest(path)) - 1]._replace(rounds=0)
+    announce("Searching for archetypes")
+    if options.solver == "greedy":
+        sample, fit = greedy_start(sample, k)
+    elif path is None:
+        fit = start(sample, k, rng)
+    rough = tol if sample.whole else 10 * tol  # the sample's own minimum is only a start
+    fit = descend(sample, fit, options.max_iter, rough)
+    if options.solver != "greedy":
+        fit = explore(sample, fit, options.patience, options.max_iter, rough, rng)
+    if sample.whole:
+        fit = descend(sample, fit, max(options.max_iter - fit.rounds, 0), tol / 100)
+    else:
+        sample, fit = polish(sample, fit, options.max_iter, tol)
+    if options.archetypoids:
+        fit = to_rows(sample, fit, tol)
+    error, outliers = fit.error, np.empty(0, np.intp)
+    if sample.whole or options.robust or options.archetypoids:
+        error, outliers = _score(data, fit, sample.loss.cutoff)
+    return Solution(
+        *_ordered(sample, fit),
+        sample.data.mean,
+        _share(error, data.scatter),
+        outliers,
+        fit.rounds,
+        path,
+    )
+
+
+@serial_blas()
+def error_path(
+    rows: Rows, masses: np.ndarray | None, options: Options, rng: np.random.Generator
+) -> np.ndarray:
+    """The share of the error that 1, 2, ... archetypes leave, on the sample."""
+    return _path(_sample(survey(rows, masses), None, options, rng), options, rng)[1]
+
+
+def _sample(data: Data, k: int | None, options: Options, rng: np.random.Generator) -> Sample:
+    most = k or options.max_components
+    sample = draw(data, max(_SAMPLE, _SAMPLE_EACH * most), most, int(rng.integers(2**62)))
+    if k and k > len(sample.mass):
+        raise ValueError(
+            f"n_components={k} is above the number of distinct rows in X, {len(sample.mass)} "
+            f"(n_samples={data.rows.shape[0]})"
+        )
+    if options.solver == "greedy" and (data.gaps or sparse.issparse(sample.points)):
+        kind = "missing values" if data.gaps else "sparse input"
+        raise ValueError(f"solver='greedy' does not support {kind}; use the default solver")
+    if options.robust:
+        sample = without_outliers(sample, k or min(most, len(sample.mass), 5), rng)
+    return replace(sample, delta=options.delta)
+
+
+def _path(
+    sample: Sample, options: Options, rng: np.random.Generator
+) -> tuple[list[Fit], np.ndarray]:
+    most = min(options.max_components, len(sample.mass))
+    fits = fits_along_path(sample, most, 10 * options.tol, rng)
+    errors = np.minimum.accumulate([_share(fit.error, fits[0].error) for fit in fits])
+    return fits, errors
+
+
+def _share(error: float, total: float) -> float:
+    return max(error, 0) / total if total > 0 else 0.0
+
+
+def _score(data: Data, fit: Fit, cutoff: float) -> tuple[float, np.ndarray]:
+    """One pass: the plain squared error, and the rows that lie beyond the cutoff."""
+    hull = Hull(fit.archetypes)
+
+    def visit(block: Block, index: np.ndarray) -> tuple[float, list[np.ndarray]]:
+        squares = np.nan_to_num(hull.project(block)[1])
+        return float(data.mass_of(block, index) @ squares), [index[squares >= cutoff]]
+
+    error, outliers = data.rows.sum(visit, "Scoring the archetypes")
+    return error, np.concatenate(outliers)
+
+
+def _ordered(sample: Sample, fit: Fit) -> tuple[np.ndarray, sparse.csr_array]:
+    """The archetypes and their recipes over all the rows, the heaviest first."""
+    reading = sample.loss.read(sample.points, sample.mass, fit.archetypes, fit.weights)
+    totals = reading.influence @ reading.weights / sample.data.mass
+    order = np.argsort(-totals.round(6), kind="stable")
+    j, positions = np.nonzero(recipes := fit.recipes[order])
+    entries = recipes[j, positions], (j, sample.index[positions])
+    return fit.archetypes[order], sparse.csr_array(entries, (len(order), sample.data.rows.shape[0]))
