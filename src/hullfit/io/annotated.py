@@ -50,3 +50,10 @@ def annotate(
     """
     data.obsm[f"X_{key}"] = np.asarray(weights)
     data.uns[key] = {"components": np.asarray(components), **more}
+
+
+def write_h5ad(path: Path, data: Any) -> None:
+    """Write an AnnData object."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        data.write_h5ad(path)

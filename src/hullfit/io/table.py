@@ -35,7 +35,7 @@ class Table:
     def describe(self, row: int) -> str:
         """A row's first few labels, or its number from 1 if it has none."""
         texts = (cells[int(row)].as_py() for cells in self.labels.values())
-        return " · ".join(list(filter(None, texts))[:3]) or f"row {row + 1}"
+        return " · ".join(list(filter(None, texts))[:3]) or f"data row {row + 1}"
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

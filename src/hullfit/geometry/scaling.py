@@ -1,0 +1,98 @@
+"""Columns in different units, brought to a common one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hullfit.blocks import Block, as_rows, dense
+from hullfit.geometry.products import coordinates
+
+_RARE = 0.05  # the share of non-zero cells below which a column gains no more from being rare
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A table as it is fitted: ``values`` is (X − offset) / divisor."""
+
+    values: Any
+    offset: np.ndarray
+    divisor: np.ndarray
+    mean: np.ndarray  # of each column of X, over its observed cells
+    spread: np.ndarray  # their standard deviation
+    missing: int
+
+    def restore(self, values: np.ndarray) -> np.ndarray:
+        """Rows in the units of X."""
+        return values * self.divisor + self.offset
+
+    def nearest_rows(self, points: np.ndarray, count: int) -> np.ndarray:
+        """For each of some scaled points, the numbers of the nearest rows, nearest first.
+
+        A gap counts for what its column's cells do on average, so rows gain nothing by having them.
+        """
+        mean, variance = (self.mean - self.offset) / self.divisor, (self.spread / self.divisor) ** 2
+        points = points - mean
+
+        def best(block: Block, index: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+            products, squares = coordinates(block, mean, points)
+            if (gappy := np.isnan(squares)).any():
+                Y = dense(block[gappy]) - mean
+                products[gappy] = np.nan_to_num(Y) @ points.T
+                squares[gappy] = np.where(np.isnan(Y), variance, Y**2).sum(axis=1)
+            distances = squares - 2 * products.T
+            top = np.sort(np.argpartition(distances, min(count, len(index)) - 1)[:, :count])
+            return [(np.take_along_axis(distances, top, 1), index[top])]
+
+        distances, rows = map(np.hstack, zip(*as_rows(self.values).sum(best), strict=True))
+        return np.take_along_axis(rows, distances.argsort(kind="stable")[:, :count], 1)
+
+
+def _column_sums(block: Block, centre: np.ndarray) -> np.ndarray:
+    """Each column's observed cells, non-zero cells, and sums of (x − centre) and of its square."""
+    n, d = block.shape
+    if sparse.issparse(block):
+        gap = np.isnan(block.data)
+        columns, x = block.indices[~gap], block.data[~gap]
+        seen, y = n - np.bincount(block.indices[gap], minlength=d), x - centre[columns]
+        stored, nonzero, first, second = (
+            np.bincount(columns, w, d) for w in (None, x != 0, y, y**2)
+        )
+        zeros = seen - stored
+        return np.array([seen, nonzero, first - zeros * centre, second + zeros * centre**2])
+    Y, gaps = block - centre, np.zeros(d)
+    if np.isnan(first := Y.sum(axis=0)).any():
+        gaps, Y = np.isnan(Y).sum(axis=0), np.nan_to_num(Y)
+        first = Y.sum(axis=0)
+    nonzero = np.count_nonzero(block, axis=0) - gaps
+    return np.array([n - gaps, nonzero, first, np.einsum("ij,ij->j", Y, Y)])
+
+
+def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
+    """Centre the columns of X, unless it is sparse, and divide each by its standard deviation.
+
+    That would turn the few entries of a column of zeros, such as a rare gene's, into outliers. So
+    such a column is divided by what its deviation would be if 5% of its cells were like those.
+    """
+    rows, d = as_rows(X), X.shape[1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        seen, _, first, _ = rows.sum(lambda block, _: _column_sums(block, np.zeros(d)))
+        seen = np.maximum(seen, 1)
+        rough = first / seen
+        _, nonzero, first, second = rows.sum(lambda block, _: _column_sums(block, rough))
+    if not np.isfinite(second).all():
+        raise ValueError("The table holds values too large to square")
+    mean = rough + first / seen
+    spread = np.sqrt(np.maximum(second / seen - (first / seen) ** 2, 0))
+    spread[spread <= 1e-14 * np.abs(mean)] = 0  # a constant column, but for rounding
+    rarity = np.sqrt(np.maximum(_RARE * seen / np.maximum(nonzero, 1), 1))
+    divisor = np.where(spread > 0, spread * rarity, np.abs(mean) + 1) if standardise else np.ones(d)
+    if sparse.issparse(X):
+        X = sparse.csr_array(X)
+        values = sparse.csr_array((X.data / divisor[X.indices], X.indices, X.indptr), X.shape)
+        return Scaled(values, np.zeros(d), divisor, mean, spread, int(np.isnan(X.data).sum()))
+    scaled = rows.apply(
+        lambda block, _: ((block - mean) / divisor).astype(block.dtype, copy=False), d
+    )
+    return Scaled(scaled.collect(), mean, divisor, mean, spread, int(X.size - seen.sum()))
