@@ -1,11 +1,12 @@
 """Flat binary rasters: band sequential, or interleaved by line or by pixel."""
 
+import atexit
 import gzip
 import math
 import tempfile
 import threading
 import zlib
-from functools import lru_cache
+from functools import cache
 from io import FileIO
 from pathlib import Path
 
@@ -18,13 +19,14 @@ INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 _unpacking = threading.Lock()
 
 
-@lru_cache(maxsize=64)
-def _unpacked(path: Path, modified: int, size: int) -> tuple[Path, object]:
-    """The first ``size`` bytes of a gzip file, in a temporary folder that the cache keeps alive.
+@cache
+def _unpacked(path: Path, modified: int, size: int) -> Path:
+    """The first ``size`` bytes of a gzip file, in a temporary file that lasts until exit.
 
     A gzip stream can only be read from its start, and a run makes several passes.
     """
     folder = tempfile.TemporaryDirectory(prefix="hullfit-")
+    atexit.register(folder.cleanup)
     plain = Path(folder.name) / "unpacked"
     try:
         with gzip.open(path) as source, plain.open("wb") as target:
@@ -34,7 +36,7 @@ def _unpacked(path: Path, modified: int, size: int) -> tuple[Path, object]:
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         folder.cleanup()
         raise ValueError(f"{path}: the gzip data are damaged or cut short ({error})") from None
-    return plain, folder
+    return plain
 
 
 class BinaryStorage(Storage):
@@ -65,7 +67,7 @@ class BinaryStorage(Storage):
         if not self.packed:
             return self.path
         with _unpacking:
-            return _unpacked(self.path, self.path.stat().st_mtime_ns, self.size)[0]
+            return _unpacked(self.path, self.path.stat().st_mtime_ns, self.size)
 
     def _fill(self, file: FileIO, first: int, target: np.ndarray) -> None:
         """Fill a contiguous array from the file's ``first`` value on."""

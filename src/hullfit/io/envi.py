@@ -7,7 +7,7 @@ import numpy as np
 
 from hullfit.io.binary import INTERLEAVES, BinaryStorage
 from hullfit.io.cube import Cube
-from hullfit.io.header import Header
+from hullfit.io.header import Header, write_header
 from hullfit.io.storage import Calibration, calibration
 
 _MAP_FIELDS = "map info", "projection info", "coordinate system string"
@@ -92,3 +92,13 @@ def read_envi(header: Header, binary: Path) -> Cube:
         transform,
         remarks=tuple(remarks),
     )
+
+
+def write_envi(binary: Path, cube: np.ndarray, wavelengths: np.ndarray) -> None:
+    """Write a (rows, cols, bands) array as float32, with its header beside it."""
+    binary.write_bytes(np.ascontiguousarray(cube, "<f4").data)
+    fields: dict[str, object] = dict(zip(("lines", "samples", "bands"), cube.shape, strict=True))
+    fields |= {"header offset": 0, "file type": "ENVI Standard", "data type": 4}
+    fields |= {"interleave": "bip", "byte order": 0}
+    fields |= {"wavelength units": "Nanometers", "wavelength": wavelengths.tolist()}
+    write_header(binary.with_suffix(".hdr"), fields)

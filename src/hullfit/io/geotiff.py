@@ -124,7 +124,7 @@ def _under_header(cube: Cube, header: Header) -> Cube:
         remark = f"{header.path.name} describes another scene, and was not used."
         return replace(cube, remarks=(*cube.remarks, remark))
     stated, wavelengths = header_calibration(header, bands), header.wavelengths(bands)
-    # The TIFF's own scale is the same fact again, unless the header's belongs to a flat binary.
+    # Where both give a scale, it is one fact stated twice.
     scales = own.gains is not None or own.offsets is not None
     scaling = own if scales else stated
     nodata = own.nodata if stated.nodata is None else stated.nodata

@@ -15,6 +15,7 @@ _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "
 _SUFFIXES = ["", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".sli", ".tif", ".tiff"]
 _SUFFIXES += [".cube", ".envi", ".hyspex", ".rfl", ".ref", ".int", ".pix", ".lib", ".spl"]
 _FIELD = re.compile(r"^([^=\n]*)=[ \t]*(?:\s*\{([^}]*)(\}?)|([^\n]*))", re.MULTILINE)
+_NEXT_LIST = re.compile(r"\n[\w ]+=[ \t]*\{")
 _COMMENT = re.compile(r"^[ \t]*;.*$", re.MULTILINE)
 
 
@@ -99,9 +100,9 @@ def parse_header(text: str, path: Path) -> Header:
     for match in _FIELD.finditer(text):
         name, braced, closed, plain = match.groups()
         key = " ".join(name.lower().replace("_", " ").split())
-        if braced is not None and not closed:
+        if braced is not None and (not closed or _NEXT_LIST.search(braced)):
             raise header.error(f"the list '{key[:40]}' has no closing brace")
-        fields[key] = (plain if braced is None else braced).strip()
+        fields[key] = (plain.partition(";")[0] if braced is None else braced).strip()
     return header
 
 
@@ -158,3 +159,12 @@ def find_binary(header: Header) -> Path:
         names = " and ".join(file.name for file in best)
         raise header.error(f"{names} could each be its binary; give the binary's path")
     return best[0]
+
+
+def write_header(path: Path, fields: Mapping[str, object]) -> None:
+    """Write an ENVI header. A list goes in braces."""
+    lines = ["ENVI"]
+    for key, value in fields.items():
+        text = "{" + ", ".join(map(str, value)) + "}" if isinstance(value, list) else value
+        lines.append(f"{key} = {text}")
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -1,7 +1,6 @@
 """Scenes in MATLAB files: a cube, or bands × pixels in column-major order with nRow and nCol."""
 
 import math
-import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import h5py
 import numpy as np
 
 from hullfit.io.cube import Cube
+from hullfit.io.damage import reading
 from hullfit.io.hdf import HdfColumnStorage, HdfStorage, choose_variable, numeric_arrays, opened_hdf
 from hullfit.io.storage import ArrayStorage, Storage, calibration
 from hullfit.io.wavelengths import to_nanometres
@@ -44,18 +44,8 @@ def _read_v5(path: Path, variable: str | None) -> Cube:
     from scipy.io import matlab
 
     def call(function: Callable[..., Any], **options: Any) -> Any:
-        with path.open("rb") as file:
-            try:
-                return function(file, **options)
-            except (
-                matlab.MatReadError,
-                ValueError,
-                TypeError,
-                IndexError,
-                OSError,
-                zlib.error,
-            ) as e:
-                raise ValueError(f"{path} is damaged, or not a MATLAB file: {e}") from None
+        with reading(path, "a MATLAB file"), path.open("rb") as file:
+            return function(file, **options)
 
     def load(name: str) -> np.ndarray:
         array = call(matlab.loadmat, variable_names=[name])[name]

@@ -1,0 +1,151 @@
+"""``hullfit unmix``."""
+
+import re
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from hullfit.cli.options import Overwrite
+
+FILES = ["endmembers.csv", "endmembers.sli", "endmembers.hdr", "pixels.csv", "report.html"]
+FILES += ["abundances.tif", "residual.tif", "brightness.tif"]
+
+
+def _window(text: str | None) -> tuple[slice, slice] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d*):(\d*),(\d*):(\d*)", text.replace(" ", ""))):
+        raise BadParameter("give rows, then columns, such as 100:200,0:50", param_hint="--window")
+    top, bottom, left, right = (int(end) if end else None for end in match.groups())
+    return slice(top, bottom), slice(left, right)
+
+
+def _ranges(texts: list[str] | None) -> list[tuple[float, float]] | None:
+    ranges = []
+    for text in ",".join(texts).split(",") if texts else ():
+        try:
+            low, high = map(float, re.split("[:-]", text))
+        except ValueError:
+            problem = "give nanometres, such as 400:1300,1450:1780"
+            raise BadParameter(problem, param_hint="--wavelength-range") from None
+        ranges.append((low, high))
+    return ranges or None
+
+
+def _cluster(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError('--scheduler needs Dask: pip install "hullfit[dask]"') from None
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def _file(text: str) -> Any:
+    return Option(metavar="FILE", help=text)
+
+
+def unmix(
+    scenes: Annotated[
+        list[Path],
+        Argument(metavar="SCENE...", help="ENVI (header or binary), GeoTIFF, .mat or EMIT NetCDF."),
+    ],
+    k: Annotated[
+        int | None,
+        Option("-k", min=1, metavar="K", help="How many endmembers. By default the scene decides."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="Where to write. [default: SCENE-unmixed]"),
+    ] = None,
+    library: Annotated[Path | None, _file("Name the endmembers from this library.")] = None,
+    endmembers: Annotated[
+        Path | None, _file("Map these spectra, such as a former run's endmembers.csv.")
+    ] = None,
+    mask: Annotated[
+        list[Path] | None,
+        _file("Unmix where this one-band raster is not 0. Give one for all scenes, or one each."),
+    ] = None,
+    window: Annotated[
+        str | None,
+        Option(metavar="ROWS,COLS", help="Such as 100:200,0:50, from 0 and without the ends."),
+    ] = None,
+    wavelength_range: Annotated[
+        list[str] | None,
+        Option(metavar="LOW:HIGH", help="Use only these nanometres, such as 400:1300,1450:1780."),
+    ] = None,
+    brightness: Annotated[
+        bool | None,
+        Option(help="Model shade, or use plain FCLS. By default the scene decides."),
+    ] = None,
+    pure_pixels: Annotated[
+        bool, Option("--pure-pixels", help="Take single pixels as endmembers, not means.")
+    ] = False,
+    variable: Annotated[
+        str | None, Option(metavar="NAME", help="The scene's array in a .mat or NetCDF file.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="A running Dask scheduler whose workers see the files."),
+    ] = None,
+    overwrite: Overwrite = False,
+) -> str:
+    """Find the materials in hyperspectral scenes, and map them.
+
+    Several scenes with the same bands get one set of endmembers, and a folder of maps each.
+    """
+    options = dict(locals())
+    box, ranges = _window(window), _ranges(wavelength_range)
+    if endmembers and pure_pixels:
+        raise BadParameter("--endmembers leaves no pixels to choose", param_hint="--pure-pixels")
+    if mask and len(mask) not in (1, len(scenes)):
+        raise BadParameter("give one for all scenes, or one for each", param_hint="--mask")
+
+    from hullfit.io.masks import read_mask
+    from hullfit.io.output import output_folder
+    from hullfit.io.scenes import read_cube
+
+    cubes = [read_cube(path, variable=variable) for path in scenes]
+    masks = mask and [read_mask(mask[i % len(mask)], cube) for i, cube in enumerate(cubes)]
+    output = output or Path(f"{cubes[0].path.stem}-unmixed")
+    inputs = [cube.path for cube in cubes] + [*(mask or ()), *filter(None, [library])]
+    with output_folder(output, FILES, overwrite=overwrite) as folder, _cluster(scheduler):
+        _protect(inputs, output)
+
+        from hullfit.cli.scene_results import write_results
+        from hullfit.unmixing import pipeline
+
+        several = len(cubes) > 1
+        result = pipeline.unmix(
+            cubes if several else cubes[0],
+            k or "auto",
+            endmembers=endmembers,
+            library=library,
+            mask=(masks if several else masks[0]) if masks else None,
+            window=box,
+            wavelength_ranges=ranges,
+            brightness="auto" if brightness is None else brightness,
+            pure_pixels=pure_pixels,
+            lazy=True,
+            use_dask=scheduler is not None,
+        )
+        lines = write_results(folder, result, "unmix", options)
+    return "\n".join([*lines, f"Open {output / 'report.html'}"])
+
+
+def _protect(inputs: list[Path], output: Path) -> None:
+    """Refuse to replace a former run whose files, such as the demo's scene, are now the input."""
+    from hullfit.io.output import _former_results
+
+    former = {(output / name).resolve() for name in _former_results(output)}
+    for path in inputs:
+        if path.resolve() in former:
+            raise FileExistsError(
+                f"--overwrite would delete the input {path}; choose another folder"
+            )
