@@ -41,3 +41,18 @@ class Library:
         grid = self.wavelengths
         span = "no wavelengths" if grid is None else f"{grid.min():.0f} to {grid.max():.0f} nm"
         return f"Library({len(self.names)} spectra, {self.spectra.shape[1]} bands, {span})"
+
+
+def runs_along_rows(matrix: np.ndarray) -> bool:
+    """Whether an unlabelled matrix has its spectra in rows: they change little between bands."""
+    if 1 in matrix.shape:
+        return len(matrix) == 1
+    known = np.where(np.abs(matrix) < 1e30, matrix, np.nan)
+    steps = [np.abs(np.diff(known, axis=axis)) for axis in (0, 1)]
+    down, across = (np.median(s[s > 0]) if (s > 0).any() else np.nan for s in steps)
+    if 2 * min(down, across) < max(down, across):
+        return bool(across < down)
+    raise ValueError(
+        "cannot tell whether the spectra are in rows or in columns. Add their wavelengths, or "
+        "band numbers, under the name 'wavelength' or 'band'"
+    )

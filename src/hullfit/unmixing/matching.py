@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hullfit.geometry import metrics
 from hullfit.io.library import Library
 from hullfit.unmixing.resampling import resample
 
@@ -158,11 +159,10 @@ def match(
 def _compare(A: np.ndarray, B: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pair of rows' angle, ratio of norms and number of entries, on those that both have."""
     in_A, in_B = np.isfinite(A).astype(float), np.isfinite(B).astype(float)
-    A, B = np.where(in_A, A, 0), np.where(in_B, B, 0)
-    norm_A, norm_B = np.sqrt(A**2 @ in_B.T), np.sqrt(in_A @ B.T**2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        angles = np.degrees(np.arccos(np.clip(A @ B.T / (norm_A * norm_B), -1, 1)))
-        return angles, norm_A / norm_B, in_A @ in_B.T
+    power_A, power_B = np.nan_to_num(A) ** 2 @ in_B.T, in_A @ np.nan_to_num(B).T ** 2
+    comparable = (power_A > 0) & (power_B > 0)
+    gains = np.sqrt(power_A / np.where(comparable, power_B, np.nan))
+    return np.where(comparable, metrics.angles(A, B), np.nan), gains, in_A @ in_B.T
 
 
 def _usual_gain(angles: np.ndarray, gains: np.ndarray, near: np.ndarray) -> float:

@@ -24,6 +24,7 @@ def resample(
     A band much wider than the library's sampling gets the mean under a Gaussian response, and any
     other is interpolated. Nothing is extrapolated or bridged: a band outside the library's range,
     in a hole of its grid or in a gap of one spectrum is NaN. Neither grid needs to be sorted.
+    Bands that are zero in every spectrum, as water bands often are, count as gaps.
 
     Parameters
     ----------
@@ -40,7 +41,9 @@ def resample(
     Library
         The same names, with a column for each of the scene's bands.
     """
-    source = library.wavelengths
+    source, blanked = library.wavelengths, (library.spectra == 0).all(axis=0)
+    if 0 < blanked.mean() < 0.5:
+        library = Library(np.where(blanked, np.nan, library.spectra), library.names, source)
     if wavelengths is None or source is None:
         return Library(_by_position(library, wavelengths, good_bands), library.names, wavelengths)
     target = np.asarray(wavelengths, float)

@@ -1,0 +1,97 @@
+"""Read a spectral library, whatever its format."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from hullfit.io.envi import envi_storage, header_calibration, header_good_bands
+from hullfit.io.header import Header, find_binary, find_header, read_header
+from hullfit.io.library import Library
+from hullfit.io.library_writer import write_library
+
+__all__ = ["Library", "read_library", "write_library"]
+
+_TEXT = ".csv", ".tsv", ".txt", ".asc", ".xlsx"  # these often lie beside another file's header
+_GAPS = -9999, -32767, -32768  # and anything beyond 1e30, such as the USGS's -1.23e34
+
+
+def read_library(path: str | os.PathLike[str], *, variable: str | None = None) -> Library:
+    """Read named spectra.
+
+    Parameters
+    ----------
+    path : path
+        An ENVI spectral library (its header or its binary), an ENVI ASCII plot, a CSV or xlsx
+        table with spectra in rows or in columns, or a MATLAB file such as the USGS library.
+    variable : str, optional
+        The array to use, in a MATLAB file where several could be the spectra.
+
+    Returns
+    -------
+    Library
+        ``spectra`` has a spectrum in each row, with NaN at gaps and in bad bands. ``names`` has
+        their names, and ``wavelengths`` the band centres in nanometres, or None.
+
+    Raises
+    ------
+    OSError
+        If a file is missing or cannot be read.
+    ValueError
+        If a file is damaged, ambiguous or not a library.
+    """
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the library's file")
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such file")
+    try:
+        library = _read(path, variable)
+    except ValueError as error:
+        named = str(path.with_suffix("")) + "." in str(error)
+        raise ValueError(error if named else f"{path}: {error}") from None
+    gaps = _is_gap(library.spectra)
+    if gaps.all():
+        raise ValueError(f"{path}: every value is missing")
+    unnamed = [path.stem] if len(gaps) == 1 else [f"Spectrum {i + 1}" for i in range(len(gaps))]
+    names = [name or other for name, other in zip(library.names, unnamed, strict=True)]
+    return Library(np.where(gaps, np.nan, library.spectra), names, library.wavelengths)
+
+
+def _is_gap(values: np.ndarray) -> np.ndarray:
+    return ~(np.abs(values) < 1e30) | np.isin(values, _GAPS)
+
+
+def _read(path: Path, variable: str | None) -> Library:
+    suffix = path.suffix.lower()
+    if suffix == ".mat":
+        from hullfit.io.library_matlab import read_matlab_library
+
+        return read_matlab_library(path, variable)
+    if variable is not None:
+        raise ValueError("only a MATLAB file has variables")
+    if suffix == ".hdr":
+        return _read_envi(read_header(path), None)
+    if suffix not in _TEXT and (beside := find_header(path)):
+        return _read_envi(read_header(beside), path)
+    if suffix == ".sli":
+        raise FileNotFoundError(f"{path} has no ENVI header beside it ({path.stem}.hdr)")
+    from hullfit.io.library_text import read_text_library
+
+    return read_text_library(path)
+
+
+def _read_envi(header: Header, binary: Path | None) -> Library:
+    """An ENVI library is an image of one band, with a spectrum on each line."""
+    count, bands, depth = header.shape
+    if depth > 1 or not ("library" in header.text("file type") or header.text("spectra names")):
+        raise header.error("this is a scene, not a spectral library")
+    storage = envi_storage(header, binary or find_binary(header))
+    stored = storage.read(slice(0, count), slice(0, bands), np.arange(1))[..., 0]
+    stored = stored.astype(stored.dtype.newbyteorder("="))
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = _is_gap(stored.astype(float)) | ~header_good_bands(header, bands)
+        scaled = header_calibration(header, 1).apply(stored.reshape(1, -1, 1), np.arange(1))
+        spectra = np.where(gaps, np.nan, scaled.reshape(count, bands))
+    names = header.strings("spectra names") or [""] * count
+    return Library(spectra, names, header.wavelengths(bands))
