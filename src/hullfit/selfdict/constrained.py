@@ -20,10 +20,10 @@ from hullfit.blocks import Rows, serial_blas
 from hullfit.blocks.progress import announce
 from hullfit.blocks.rows import Pass
 from hullfit.geometry.simplex import Hull
-from hullfit.selfdict import reweighting
 from hullfit.selfdict.check import Check, Findings
 from hullfit.selfdict.programme import Programme
 from hullfit.selfdict.result import MAX_SELECTED, Solution, TooManySelected, code, require_finite
+from hullfit.selfdict.reweighting import reweight
 
 _POOL = 1024  # samples in the first pool, and the most of each kind that a pass adds
 _FEW = 64  # so few samples all go into the programme at once
@@ -52,26 +52,21 @@ class Constrained:
         programme, n = self.programme, self.rows.shape[0]
         self.radii, self.tol = np.broadcast_to(np.divide(radius, programme.scale), n), tol
         programme.set_radii(self.radii)
-        programme.set_costs(np.ones(len(programme.index)))
-        bound, converged = self._optimise(everywhere=True)
-        unit, settled = reweighting.costs(np.zeros(1), p)[0], False
-        for step in range(0 if p == 1 else reweighting.MAX_STEPS):
-            everywhere = settled or len(self.pool) == n or step == reweighting.MAX_STEPS - 1
-            programme.set_costs(reweighting.costs(programme.scores, p) / unit)
-            bound, converged = self._optimise(everywhere)
-            settled = reweighting.has_settled(programme.costs * unit, programme.scores, p)
-            if settled and everywhere:
-                break
+        bound, converged = reweight(self, p)
         self._check_size(self.max_selected)
         scores = np.zeros(n)
         scores[programme.index] = programme.scores
         objective = float((programme.scores**p).sum())
-        bound = float(min(bound * unit, objective))
+        bound = min(bound, objective)
         return Solution(scores, objective, bound, converged, partial(code, self.rows, scores))
 
-    def _optimise(self, everywhere: bool) -> tuple[float, bool]:
-        """Solve the convex problem on the pool or on all rows. Returns its bound, and success."""
+    @property
+    def scores(self) -> np.ndarray:
+        return self.programme.scores
+
+    def minimise(self, costs: np.ndarray, others: float, everywhere: bool) -> tuple[float, bool]:
         programme, target = self.programme, np.inf
+        programme.set_costs(costs / others)
         everywhere &= len(self.pool) < self.rows.shape[0]
         for done in range(_MAX_ROUNDS):
             announce("Selecting samples", done)
@@ -91,10 +86,10 @@ class Constrained:
             if everywhere and not (worst or found):
                 found = self._sweep(check.search, check)
             if not (worst or found):
-                return programme.value / max(found.price, 1), True
+                return float(others * programme.value / max(found.price, 1)), True
             new = self._admit(np.union1d(found.far.top(2).index, found.cheap.top(1).index))
             target = max(worst, check.cut(programme, new)) / 4
-        return programme.costs.min(), False
+        return float(costs.min()), False
 
     def _sweep(self, search: Pass[Findings], check: Check) -> Findings:
         """Search all the rows, and add what turns up to the pool."""

@@ -1,11 +1,12 @@
 """Shortlists of samples that are best by some measure, and not all alike."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 
-class Leaders(NamedTuple):
+@dataclass(frozen=True)
+class Leaders:
     """The samples of highest value in each group, from the highest down.
 
     The best samples overall tend to crowd into one corner of the data. Taking the best of each
@@ -29,7 +30,7 @@ class Leaders(NamedTuple):
 
     def join(self, other: "Leaders") -> "Leaders":
         """The samples of both."""
-        return Leaders(*map(np.concatenate, zip(self, other, strict=True)))
+        return Leaders(*map(np.append, vars(self).values(), vars(other).values()))
 
 
 NOBODY = Leaders(np.empty(0, int), np.empty(0), np.empty(0, int))

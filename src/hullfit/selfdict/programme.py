@@ -11,7 +11,7 @@ costs. t has no upper bound, because more than 1 changes nothing in H(t).
 import highspy
 import numpy as np
 
-_OPTIONS = {
+_OPTIONS: dict[str, bool | str | float] = {
     "output_flag": False,
     "presolve": "off",
     "primal_feasibility_tolerance": 1e-9,
@@ -38,6 +38,7 @@ class Programme:
         self.index, self.points, self.costs = np.empty(0, int), np.empty((0, width)), np.empty(0)
         self.directions, self.levels = np.empty((0, width)), np.empty(0)
         self.owners, self.reaches, self.idle = np.empty(0, int), np.empty(0), np.empty(0, int)
+        self.scores = np.empty(0)
         self.highs = highspy.Highs()
         for name, value in _OPTIONS.items():
             self.highs.setOptionValue(name, value)
@@ -53,7 +54,10 @@ class Programme:
         entries = np.column_stack([ones, points @ self.directions.T - self.levels])
         self.highs.addCols(len(index), ones, 0 * ones, np.inf * ones, *_compressed(entries))
         self.index, self.costs = np.append(self.index, index), np.append(self.costs, ones)
-        self.points = np.vstack([self.points, points])
+        self.points, self.scores = (
+            np.vstack([self.points, points]),
+            np.append(self.scores, 0 * ones),
+        )
 
     def add_cuts(
         self, directions: np.ndarray, levels: np.ndarray, positions: np.ndarray, radii: np.ndarray

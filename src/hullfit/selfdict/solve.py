@@ -5,7 +5,9 @@ from typing import Any, Literal
 import numpy as np
 
 from hullfit.blocks import as_rows
+from hullfit.selfdict.admm import Admm
 from hullfit.selfdict.constrained import Constrained
+from hullfit.selfdict.penalised import Penalised
 from hullfit.selfdict.result import MAX_SELECTED, Solution
 
 
@@ -46,7 +48,8 @@ def self_dictionary(
     solver : "auto" or "admm"
         "auto" never forms C. "admm" is the paper's dense method, for n up to 5,000.
     max_selected : int
-        Stop with an error if more samples than this would get a score above 0.
+        Stop with an error that suggests a better setting if the solution would rest on more
+        samples than this. ADMM ignores it.
 
     Returns
     -------
@@ -74,5 +77,8 @@ def self_dictionary(
     if q != np.inf and (q, solver) != (2, "admm"):
         raise ValueError(f'q must be inf or, with solver="admm", 2; it is {q}')
 
-    assert radius is not None
-    return Constrained(rows, max_selected=max_selected).solve(radius, p=p, tol=tol)
+    if solver == "admm":
+        return Admm(rows, radius, fidelity, q, tol).solve(p)
+    if fidelity is not None:
+        return Penalised(rows, fidelity, tol, max_selected).solve(p)
+    return Constrained(rows, max_selected=max_selected).solve(np.asarray(radius), p=p, tol=tol)
