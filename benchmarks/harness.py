@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from scipy.io import loadmat
+
 DATA = Path(os.environ.get("HULLFIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -22,6 +25,20 @@ class Job:
     setup: Callable[[], dict[str, Callable[[], object]]]
     threads: int = 1
     large: bool = False  # runs only when asked for
+
+
+def usgs_mixtures(n, k, *, concentration=1.0, snr=30.0, dtype=np.float64, seed=0):
+    """Mixtures of k USGS spectra, the first k pure: X, the spectra, and the largest noise norm."""
+    rng = np.random.default_rng(seed)
+    A = rng.permutation(loadmat(DATA / "usgs" / "USGS_pruned_10_deg.mat")["B"].T)[:k]
+    S = np.vstack([np.eye(k), rng.dirichlet(np.full(k, concentration), n - k)])
+    sigma = np.sqrt(np.vdot(S.T @ S, A @ A.T) / (n * A.shape[1] * 10 ** (snr / 10)))
+    X, epsilon = np.empty((n, A.shape[1]), dtype), 0.0
+    for first in range(0, n, 10_000):
+        part = slice(first, first + 10_000)
+        noise = sigma * rng.standard_normal(X[part].shape)
+        X[part], epsilon = S[part] @ A + noise, max(epsilon, np.linalg.norm(noise, axis=1).max())
+    return X, A, epsilon
 
 
 def _memory(field: str) -> int:

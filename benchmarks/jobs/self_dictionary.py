@@ -1,0 +1,45 @@
+"""``self_dictionary`` on the paper's model, beside CVXPY and the paper's ADMM."""
+
+import contextlib
+from functools import partial
+
+import numpy as np
+
+import hullfit
+from benchmarks.harness import Job, usgs_mixtures
+from benchmarks.oracle import solve_with_cvxpy
+
+
+def race(n, snr, peers=(), k=10, fidelity=None, dtype=np.float64):
+    X, _, epsilon = usgs_mixtures(n, k, snr=snr, dtype=dtype)
+    setting = {"fidelity": fidelity} if fidelity else {"radius": 2 * epsilon}
+    calls = {
+        "hullfit": lambda: f"{hullfit.self_dictionary(X, **setting).objective:.4f}",
+        "CVXPY": lambda: f"{solve_with_cvxpy(X, **setting):.4f}",
+        "ADMM": lambda: f"{hullfit.self_dictionary(X, **setting, solver='admm').objective:.4f}",
+        "limit": lambda: X @ X[:k].T,
+    }
+    return {name: calls[name] for name in ("hullfit", *peers)}
+
+
+def refusal(n):
+    X, _, epsilon = usgs_mixtures(n, 10)
+
+    def refuse():
+        with contextlib.suppress(ValueError):
+            return f"solved: {hullfit.self_dictionary(X, radius=0.8 * epsilon).objective:.1f}"
+
+    return {"hullfit": refuse}
+
+
+JOBS = [
+    Job("self_dictionary radius, 50 × 224, 15 dB", partial(race, 50, 15, ["CVXPY", "ADMM"])),
+    Job("self_dictionary radius, 1,000 × 224, 30 dB", partial(race, 1000, 30, ["ADMM"])),
+    Job("self_dictionary radius, 100,000 × 224", partial(race, 10**5, 30, ["limit"]), threads=2),
+    Job("self_dictionary radius, 1,000,000 × 224", partial(race, 10**6, 30, ["limit"]), threads=2),
+    Job("self_dictionary radius, 100,000 × 224 float32", partial(race, 10**5, 30, dtype="f4")),
+    Job("self_dictionary radius, 10,000 × 224, k = 50", partial(race, 10**4, 40, k=50)),
+    Job("self_dictionary refusing a radius below the noise, 1,000 × 224", partial(refusal, 1000)),
+    Job("self_dictionary fidelity, 1,000 × 224", partial(race, 1000, 30, ["ADMM"], fidelity=0.02)),
+    Job("self_dictionary fidelity, 20,000 × 224", partial(race, 20_000, 30, fidelity=1e-3), 2),
+]
