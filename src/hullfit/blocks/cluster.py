@@ -10,7 +10,7 @@ import numpy as np
 
 from hullfit.blocks.progress import announce, track
 from hullfit.blocks.rows import ArrayRows, Block, Pass, Result, Rows, dense
-from hullfit.blocks.threads import become_worker
+from hullfit.blocks.threads import as_worker
 
 _FAN_IN = 8  # results that one task combines
 _AHEAD = 16  # parts whose results ``stream`` holds at once
@@ -33,11 +33,6 @@ class _Part(Rows):
 def _chunk_part(chunk: np.ndarray, first_row: int) -> Rows:
     rows = ArrayRows(np.asarray(chunk))
     return _Part(rows, range(rows.n_blocks), first_row)
-
-
-def _work(job: Callable[[Rows], Result], part: Rows) -> Result:
-    become_worker()
-    return job(part)
 
 
 class DaskRows(Rows):
@@ -71,8 +66,8 @@ class DaskRows(Rows):
     read = index
 
     def _tasks(self, job: Callable[[Rows], Any]) -> list[Any]:
-        shared = dask.delayed(functools.partial(_work, job))
-        return [dask.delayed(_call)(shared, part) for part in self.parts]
+        shared = dask.delayed(job)
+        return [dask.delayed(as_worker)(shared, part) for part in self.parts]
 
     def stream(self, function: Pass[Result], label: str = "") -> Iterator[Result]:
         tasks = self._tasks(lambda part: list(part.stream(function)))
@@ -111,7 +106,3 @@ class DaskRows(Rows):
 
         rows = dict(self.sum(pick))
         return np.array([rows[i] for i in indices]).reshape(len(indices), self.shape[1])
-
-
-def _call(function: Callable[[Rows], Result], part: Rows) -> Result:
-    return function(part)

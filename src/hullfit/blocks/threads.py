@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
@@ -34,7 +35,7 @@ class _Budget:
 
 
 _budget = _Budget()
-_worker = threading.local()
+_pooled = ContextVar("pooled", default=False)
 
 
 def _after_fork() -> None:
@@ -79,22 +80,26 @@ def serial_blas() -> Iterator[int]:
                 budget.restore()
 
 
-def become_worker() -> None:
-    """Mark this thread as one of a pool, so that it starts no pool of its own."""
-    _worker.pooled = True
+def as_worker(function: Callable[[Item], Result], item: Item) -> Result:
+    """Call a function as one of a pool's jobs, so that it starts no pool of its own."""
+    token = _pooled.set(True)
+    try:
+        return function(item)
+    finally:
+        _pooled.reset(token)
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Yield ``function(item)`` in order, working only a few items ahead of the consumer."""
     with serial_blas() as threads:
-        if threads == 1 or len(items) < 2 or hasattr(_worker, "pooled"):
+        if threads == 1 or len(items) < 2 or _pooled.get():
             yield from map(function, items)
             return
-        pool = ThreadPoolExecutor(threads, initializer=become_worker)
+        pool = ThreadPoolExecutor(threads)
         try:
             running: deque[Future[Result]] = deque()
             for item in items:
-                running.append(pool.submit(function, item))
+                running.append(pool.submit(as_worker, function, item))
                 if len(running) > 2 * threads:
                     yield running.popleft().result()
             while running:
