@@ -6,7 +6,7 @@ finishes each one that it has not proved optimal.
 
 import numpy as np
 
-from hullfit.kernels import active_set, pivoting
+from hullfit.kernels import active_set, basis, pivoting
 from hullfit.kernels.compiler import kernel
 from hullfit.kernels.lanes import WIDTH, gather, lane, load, padded, scatter, scratch, spread, store
 from hullfit.kernels.pivoting import FREE, TARGET, WEIGHTS
@@ -46,7 +46,7 @@ def solve_gram(
         start is not None,
         weights,
         np.empty(k, np.intp),
-        scratch(active_set.BASIS + k, 2 * padded(k)),
+        scratch(basis.BASIS + k, padded(k)),
         scratch(2, together * (pivoting.VECTORS + k) * k, WIDTH),
     )
     return weights
