@@ -49,7 +49,10 @@ def read_library(path: str | os.PathLike[str], *, variable: str | None = None) -
         library = _read(path, variable)
     except ValueError as error:
         named = str(path.with_suffix("")) + "." in str(error)
-        raise ValueError(error if named else f"{path}: {error}") from None
+        message = str(error) if named else f"{path}: {error}"
+        if path.suffix.lower() == ".csv" and (beside := path.with_suffix(".sli")).is_file():
+            message += f". Did you mean {beside.name}?"
+        raise ValueError(message) from None
     gaps = _is_gap(library.spectra)
     if gaps.all():
         raise ValueError(f"{path}: every value is missing")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from hullfit.io.cells import read_delimited, read_workbook
 from hullfit.io.layout import Columns, find_columns
 from hullfit.io.library import Library, runs_along_rows
-from hullfit.io.numbers import Numbers, parse_columns
+from hullfit.io.numbers import Numbers, is_missing, parse_columns
 from hullfit.io.text import read_text
 from hullfit.io.wavelengths import to_nanometres
 
@@ -28,7 +28,8 @@ _BAND_NAME = re.compile(
     rf"(.*\(|(?:{_BAND}|wave\w*?|wvl|wl|refl?\w*?|[a-z])?[ _.]?)(\d[\d.,' ]*(?:e[+-]?\d+)?)"
     rf"[ _]?({_UNIT})?\)?"
 )
-_PLOT_COLUMN = re.compile(r"Column +\d+ *:(.*)", re.IGNORECASE)
+_PLOT = re.compile(r"ENVI\sASCII", re.IGNORECASE)
+_PLOT_COLUMN = re.compile(r"Column\s+\d+\s*:(.*)", re.IGNORECASE)
 _MARKED = re.compile(r"^'(?=\s*[=+@-])")  # as `write_csv` keeps text from becoming a formula
 
 
@@ -36,14 +37,14 @@ def read_text_library(path: Path) -> Library:
     """Read a plot or a table. The content tells which, and which way round."""
     if path.suffix.lower() == ".xlsx":
         return _from_table(find_columns(read_workbook(path)))
-    if path.suffix.lower() != ".gz" and "ENVI ASCII" in (text := read_text(path))[:100].upper():
+    if path.suffix.lower() != ".gz" and _PLOT.search(text := read_text(path), 0, 100):
         return _from_plot(text)
     return _from_table(find_columns(read_delimited(path)))
 
 
 def _from_plot(text: str) -> Library:
     """Lines such as "Column 2: Grass~~1##0,255,0" come first, then the columns, x first."""
-    lines = [line.strip() for line in text.splitlines()]
+    lines = [" ".join(line.split()) for line in text.splitlines()]
     labels = {i: found[1] for i, line in enumerate(lines) if (found := _PLOT_COLUMN.match(line))}
     names = [re.split("~~|##", label)[0].strip() for label in labels.values()]
     rows = [i for i in range(max(labels, default=0), len(lines)) if lines[i] and i not in labels]
@@ -59,6 +60,8 @@ def _from_plot(text: str) -> Library:
 
 
 def _from_table(columns: Columns) -> Library:
+    if all(is_missing(cells[0].as_py() or "") for cells in columns.cells):  # "-" for no unit
+        columns = Columns(columns.names, [cells[1:] for cells in columns.cells], columns.rows[1:])
     parsed, titles = parse_columns(columns.cells)[0], [name.lower() for name in columns.names]
     filled = {j for j, n in enumerate(parsed) if len(n.words) or not np.isnan(n.values).all()}
     used = [j for j in range(len(parsed)) if j in filled or titles[j]]
@@ -69,8 +72,8 @@ def _from_table(columns: Columns) -> Library:
 
     axes = [j for j in numeric if _WAVELENGTH.fullmatch(titles[j])]
     counters = [j for j in numeric if _NUMBERING.fullmatch(titles[j])]
-    bands, centres = _band_names(titles, numeric)
-    if not axes and centres is not None:
+    bands, centres = ([], None) if axes else _band_names(titles, numeric)
+    if centres is not None:
         ids = [_texts(columns, j) for j in numeric[:1] if j not in bands]
         names = labels or (ids[0] if ids else [""] * len(columns.rows))
         return Library(_values(columns, parsed, bands).T, names, centres)
@@ -159,8 +162,11 @@ def _band_names(titles: list[str], numeric: list[int]) -> tuple[list[int], np.nd
     numbers = parse_columns([pa.array([found[j][2].strip() for j in bands])])[0][0].values
     if 2 * len(bands) < len(numeric) or len(bands) < 2:
         return [], None
-    if np.isnan(numbers).any():
-        raise ValueError(f"{titles[bands[np.isnan(numbers).argmax()]]!r} is not a wavelength")
+    # Other numbers, such as coordinates, may stand beside the bands, but not a mistyped band.
+    for j in sorted(set(numeric) - set(np.array(bands)[~np.isnan(numbers)])):
+        nameless = is_missing(titles[j]) or re.search(r"^#\w|\d\.\d|\d{3}", titles[j])
+        if bands[0] <= j <= bands[-1] or (nameless and j and j + 1 == bands[0]):
+            raise ValueError(f"the name of column {j + 1}, {titles[j][:40]!r}, is not a wavelength")
     return bands, _wavelengths(numbers, style[1] or "")
 
 
