@@ -50,6 +50,21 @@ class Moments:
         """Of each column."""
         return (self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()) / self.count
 
+    @property
+    def varying(self) -> np.ndarray:
+        """The mask of columns that are not constant."""
+        return self.variances > max(100 * self.rounding**3, 1e-28) * self.mean**2
+
+    def about_origin(self) -> "Moments":
+        """The same with the scatter taken about 0, which then stands for the mean."""
+        scatter = self.scatter + _square(self.mean, self.count, self.scatter.ndim == 1)
+        return Moments(self.count, 0 * self.mean, scatter, self.rounding)
+
+    def scaled(self, factors: np.ndarray) -> "Moments":
+        """The moments once each column is multiplied by a factor."""
+        scatter = self.scatter * _square(factors, 1, self.scatter.ndim == 1)
+        return Moments(self.count, self.mean * factors, scatter, self.rounding)
+
 
 def moments(rows: Rows, *, diagonal: bool = False, label: str = "Measuring the data") -> Moments:
     """The moments of the rows that hold no NaN. With ``diagonal`` nothing is d × d."""
@@ -100,10 +115,13 @@ def _chunk_moments(X: Block, weights: np.ndarray, diagonal: bool) -> Moments:
     squares = scatter if diagonal else scatter.diagonal()
     if X.dtype == np.float32 and not 1e-20 < squares.max() < 1e36:
         return _chunk_moments(X.astype(float), weights, diagonal)
-    if not squares.max() < 1e300:
+    if not float(squares.max()) < 1e300:
         raise ValueError("X holds infinite values, or values too large to square")
     scatter = scatter - _square(rest, count, diagonal)
-    return Moments(count, centre + rest, scatter, float(np.finfo(X.dtype).eps))
+    rounding = float(np.finfo(X.dtype).eps)
+    if (flat := (scatter if diagonal else scatter.diagonal()) < 64 * rounding * squares).any():
+        scatter *= _square(~flat, 1, diagonal)  # only rounding made these columns vary
+    return Moments(count, centre + rest, scatter, rounding)
 
 
 def _square(vector: np.ndarray, weight: float, diagonal: bool) -> np.ndarray:

@@ -6,6 +6,8 @@ from hullfit.geometry.moments import Moments
 from hullfit.geometry.subspace import Subspace
 
 _EDGE = 3.0  # in Tracy-Widom units: pure noise passes it about once in 500 times
+_EXACT = 1e-12  # of the total variance: an axis with less is rounding
+_ROUNDS = 20
 
 
 def band_noise(summary: Moments) -> np.ndarray:
@@ -25,26 +27,63 @@ def band_noise(summary: Moments) -> np.ndarray:
     return noise
 
 
+def noise_profile(summary: Moments) -> np.ndarray:
+    """Each column's noise variance, by factor analysis: unbiased, and for any number of rows.
+
+    Columns are first scaled by a ridge regression of each on the others, which needs no rank.
+    Then the axes that stand well clear are taken as signal, and the rest of each column as noise.
+    """
+    live, n = np.flatnonzero(summary.varying), summary.count
+    covariance, ratio = summary.covariance[np.ix_(live, live)], len(live) / n
+    noise = variances = covariance.diagonal()
+    # The mean of 1 / (1 + λ) over the Marchenko-Pastur law, so that white noise is a fixed point.
+    level = (ratio - 2 + np.sqrt(ratio**2 + 4)) / (2 * ratio)
+    least = 100 * summary.rounding * variances
+    for _ in range(_ROUNDS):
+        before = noise
+        noise = level / np.linalg.inv(covariance + np.diag(noise)).diagonal()
+        noise = np.clip(noise, least, variances)
+        if np.abs(np.log(noise / before)).mean() < 0.05:
+            break
+    for _ in range(_ROUNDS):
+        values, vectors = np.linalg.eigh(covariance / np.sqrt(np.outer(noise, noise)))
+        clear = values > 1.2 * (1 + np.sqrt(ratio)) ** 2
+        outside = np.maximum(1 - (vectors[:, clear] ** 2).sum(axis=1), 0.05)
+        rest = vectors[:, ~clear] ** 2 @ values[~clear] * n / max(n - 1 - clear.sum(), 1)
+        change = np.clip(rest / outside, 0.25, 4)
+        noise = np.maximum(noise * change, least)
+        if np.abs(change - 1).max() < 0.01 + np.sqrt(1 / n):
+            break
+    profile = np.zeros(len(summary.mean))
+    profile[live] = noise
+    return profile
+
+
 def signal_rank(subspace: Subspace, width: int | None = None) -> tuple[int, float]:
     """The number of axes that stand above white noise, and that noise's variance in each column.
 
     An axis counts if its variance passes the most that noise alone would give, the edge of the
-    Marchenko-Pastur law, where the noise is what the axes after it hold. ``width`` is the number
-    of columns that vary, if not all do.
+    Marchenko-Pastur law, where the noise is what the axes after it hold. If those vary a little
+    more than the law says, as when rows repeat, the edge moves out to match. ``width`` is the
+    number of columns that vary, if not all do.
     """
     n, d = subspace.count - 1, width or len(subspace.centre)
-    ranks = np.arange(min(len(subspace.variances), int(min(n, d)) - 1) + 1)
+    variances = subspace.variances[: int(min(n, d))]
+    ranks = np.arange(min(len(variances) + 1, int(min(n, d))))
     if not len(ranks):
         return 0, 0.0
-    held = np.concatenate([[0], np.cumsum(subspace.variances)])[ranks]
-    rest = np.maximum(subspace.total - held, 0)
-    noise = rest * subspace.count / ((n - ranks) * (d - ranks))
-    a, b = np.sqrt(n - ranks[:-1]), np.sqrt(d - ranks[:-1])
-    edges = ((a + b) ** 2 + _EDGE * (a + b) * (1 / a + 1 / b) ** (1 / 3)) / subspace.count
-    variances = subspace.variances[ranks[:-1]]
-    above = (variances > edges * noise[:-1]) & (variances > 1e-12 * subspace.total)
-    rank = int(np.flatnonzero(above)[-1]) + 1 if above.any() else 0
-    return rank, float(noise[rank])
+    rest = np.maximum(subspace.total - np.append(0, np.cumsum(variances))[ranks], 0)
+    mean, ratio = rest / (d - ranks), (d - ranks) / (n - ranks)
+    if len(variances) == min(n, d):
+        squares = np.cumsum((variances[::-1] / (subspace.total or 1)) ** 2)[::-1] / (d - ranks)
+        seen = squares / np.maximum(mean / (subspace.total or 1), _EXACT) ** 2 - 1
+        ratio = np.clip(np.append(seen[1:], 0), ratio, 5 * ratio + 0.003)
+    root = np.sqrt(ratio)
+    margin = _EDGE * (1 + root) ** (4 / 3) * root / (d - ranks) ** (2 / 3)
+    edges = np.maximum(((1 + root) ** 2 + margin) * mean, _EXACT * subspace.total)
+    above = np.flatnonzero(variances[: len(ranks) - 1] > edges[:-1])
+    rank = int(above[-1]) + 1 if len(above) else 0
+    return rank, float(mean[rank] * subspace.count / (n - rank))
 
 
 def noise_radius(variance: float, rank: int, count: float) -> float:

@@ -24,11 +24,15 @@ _SEED_ROWS, _SEED_ENTRIES = 512, 2**19
 
 @dataclass(frozen=True)
 class Picks:
-    """The picked rows in order: their numbers, their values, and how far each was when picked."""
+    """The picked rows in order: their numbers, their values, and how far each was when picked.
+
+    ``shortlist`` holds the numbers of the runners-up too, and of an even sample of all rows.
+    """
 
     indices: np.ndarray
     points: np.ndarray
     distances: np.ndarray
+    shortlist: np.ndarray
 
 
 @serial_blas()
@@ -57,7 +61,7 @@ def pursue(
         picked, count = trail.follow(shortlist, k, threshold)
         if len(index) == n or (previous is not None and np.array_equal(index[picked], previous)):
             points = np.array(trail.points[:count]).reshape(count, d)
-            return Picks(index[picked[:count]], points, np.sqrt(trail.heights[:count]))
+            return Picks(index[picked[:count]], points, np.sqrt(trail.heights[:count]), index)
         previous = index[picked]
         _, more_index, more = rows.reduce(trail.contenders, _merge, "Picking extreme samples")
         index, first = np.unique(np.concatenate([index, more_index]), return_index=True)

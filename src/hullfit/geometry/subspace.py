@@ -53,27 +53,32 @@ def principal_axes(summary: Moments) -> Subspace:
     return Subspace(summary.mean, basis, variances, float(variances.sum()), summary.count)
 
 
-def principal_subspace(rows: Rows, rank: int) -> Subspace:
-    """At most ``rank`` leading axes of the rows that hold no NaN, for data of any width.
-
-    Up to 600 columns they are exact, from one pass. Wider data take four passes of subspace
-    iteration, in O(d × rank) memory. That is exact for axes that stand clear of the rest; the
-    variances along others are a little low.
-    """
-    d = rows.shape[1]
-    summary = moments(rows, diagonal=d > MAX_SCATTER_WIDTH)
+def summarise(rows: Rows) -> Moments:
+    """The moments, with only the diagonal of the scatter if the rows are wide."""
+    summary = moments(rows, diagonal=rows.shape[1] > MAX_SCATTER_WIDTH)
     if not summary.count:
         raise ValueError("Every row of X holds NaN")
+    return summary
+
+
+def principal_subspace(rows: Rows, rank: int, summary: Moments | None = None) -> Subspace:
+    """At most ``rank`` leading axes of the rows that hold no NaN, for data of any width.
+
+    Up to 600 columns they are exact, from the one pass of `summarise`. Wider data take three more
+    of subspace iteration, in O(d × rank) memory. That is exact for axes that stand clear of the
+    rest; the variances along others are a little low.
+    """
+    summary = summary or summarise(rows)
     if summary.scatter.ndim == 2:
         return principal_axes(summary).leading(rank)
     width = min(rank + _SPARE, *rows.shape)
-    image = np.random.default_rng(0).standard_normal((d, width))
+    image = np.random.default_rng(0).standard_normal((rows.shape[1], width))
     for _ in range(_PASSES):
         trial = _orthonormal(image)
         image = _times_scatter(rows, summary.mean, trial) / summary.count
     # Nyström's estimate from the last image: half a pass better than the trial basis itself.
     values, vectors = np.linalg.eigh(trial.T @ image)
-    kept = values > 1e-13 * values[-1]
+    kept = values > 1e-13 * max(values[-1], 0)
     root = image @ (vectors[:, kept] / np.sqrt(values[kept]))
     variances, vectors = np.linalg.eigh(root.T @ root)
     basis = _signed((root @ (vectors / np.sqrt(variances))).T[::-1])

@@ -1,0 +1,49 @@
+"""Least squares over a cone: minimise ‖x − w A‖ with w ≥ 0."""
+
+from typing import Any
+
+import numpy as np
+
+from hullfit.blocks import Block, Rows
+from hullfit.geometry.products import coordinates
+from hullfit.geometry.signal import scale
+from hullfit.geometry.simplex import Hull
+
+_WIDEST = 1e-3  # a cone that is nearly a half-space, or more, is cut off at this depth
+
+
+def lengths(block: Block) -> np.ndarray:
+    """The norm of each row, as a column. NaN counts as 0."""
+    origin = np.zeros(block.shape[1])
+    squares = coordinates(block, origin, origin[None])[1]
+    if (gappy := np.isnan(squares)).any():
+        rest = block[gappy]
+        values = rest if isinstance(rest, np.ndarray) else rest.data
+        values[np.isnan(values)] = 0
+        squares[gappy] = coordinates(rest, origin, origin[None])[1]
+    if np.isinf(squares).any():
+        raise ValueError("X holds infinite values, or values too large to square")
+    return np.sqrt(squares)[:, None]
+
+
+def cone_lstsq(rows: Rows, components: np.ndarray) -> Any:
+    """Each row's non-negative weights on the components.
+
+    For a unit row the nearest point of the cone has a norm of at most 1. So if the hull of the unit
+    components stays δ from the origin, that point's weights add up to at most 1 / δ, and it lies
+    in the simplex of the origin and the unit components over δ.
+    """
+    norms = lengths(components)
+    units = components / np.where(norms > 0, norms, 1)
+    origin = np.zeros((1, rows.shape[1]))
+    depth = np.sqrt(Hull(units[norms[:, 0] > 0]).project(origin)[1][0]) if norms.any() else 1.0
+    depth = max(depth, _WIDEST) / 2  # with room to spare for rows that have gaps
+    hull = Hull(np.vstack([units / depth, origin]))
+    factors = np.divide(1, depth * norms, out=0 * norms, where=norms > 0).T
+
+    def solve(block: Block, _: np.ndarray) -> np.ndarray:
+        sizes = lengths(block)
+        weights = hull.weights(scale(block, 1 / np.where(sizes > 0, sizes, 1)))
+        return weights[:, :-1] * sizes * factors
+
+    return rows.apply(solve, len(components)).collect("Fitting weights")

@@ -1,0 +1,157 @@
+"""Selection with nothing to tune.
+
+1. Find the signal subspace, each column's noise and any gross outliers.
+2. If the rest is a few corners mixed, plus noise, solve the constrained problem in that subspace,
+   at the radius that noise alone would reach, and keep the samples that stand clear of it.
+3. Otherwise the data have no sharp corners: read the count from the path of radii, and take the
+   samples that fit the others best.
+"""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from hullfit.blocks import ArrayRows, Rows, as_rows, serial_blas
+from hullfit.geometry.noise import noise_radius
+from hullfit.selfdict import corners
+from hullfit.selfdict.cloud import Cloud
+from hullfit.selfdict.embedding import Embedding
+from hullfit.selfdict.gaps import Filler, has_gaps
+from hullfit.selfdict.search import (
+    Found,
+    Path,
+    find_corners,
+    find_representatives,
+    within_radius,
+)
+
+MAX_COMPONENTS = 300
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What `select` found. Each field is as in `SelfDictionary`, without the underscore."""
+
+    indices: np.ndarray
+    components: np.ndarray
+    outliers: np.ndarray
+    separable: bool
+    rank: int
+    noise: np.ndarray
+    radius: float
+    p: float
+    path: Path
+    separation: float
+
+
+@serial_blas()
+def select(
+    X: Any,
+    n_components: int | None = None,
+    *,
+    conic: bool = False,
+    radius: float | None = None,
+    p: float | None = None,
+    reject_outliers: bool = True,
+    max_components: int = 50,
+) -> Selection:
+    """Select the purest rows of X. The options are those of `SelfDictionary`, with None for "auto"."""
+    given, k = as_rows(X), n_components
+    _check(given, k, radius, p, max_components)
+    limit, local = max(max_components, k or 0), isinstance(given, ArrayRows)
+    filler = Filler(given, limit) if has_gaps(given) else None
+    rows = given.apply(filler.fill, given.shape[1]) if filler else given
+    embedding = Embedding(rows, limit, conic=conic, robust=reject_outliers, local=local)
+    cloud, found = embedding.cloud, None
+    if filler:  # a row is placed by fewer entries, and by the noise in those filled
+        cloud.radius *= np.sqrt(1 / (1 - filler.share) + filler.share)
+    if radius is not None:
+        found = within_radius(cloud, radius, p, limit)
+    elif cloud.is_complete and (cloud.width or not k or k == 1 or not cloud.signal.noise):
+        found = find_corners(cloud, k, p, limit)
+    separable = found is not None and cloud.is_complete
+    if found is None:
+        embedding.give_up_model()
+        found = find_representatives(cloud := embedding.cloud, k, limit)
+
+    indices = np.sort(_pad(cloud, found.indices, k or 0))
+    if k and len(indices) < k:
+        if len(embedding.outliers):
+            return select(given, k, conic=conic, p=p, reject_outliers=False, max_components=limit)
+        kind = "directions" if conic else "rows"
+        raise ValueError(f"n_components={k} is above the {len(indices)} distinct {kind} of X")
+    components = filler.fill(given.take(indices)) if filler else given.take(indices)
+    points = cloud.points.take(indices)
+    clearances = np.array([corners.clearance(points, j) for j in range(len(points))])
+    if separable and cloud.signal.noise:
+        components = cloud.restore(_average_copies(cloud, points, clearances), components)
+    if filler:
+        components[:, filler.unseen] = np.nan
+    return _selection(cloud, found, indices, components, embedding.outliers, separable, clearances)
+
+
+def _selection(cloud, found: Found, indices, components, outliers, separable, clearances):
+    return Selection(
+        indices=indices,
+        components=components,
+        outliers=outliers,
+        separable=separable,
+        rank=cloud.signal.rank,
+        noise=cloud.column_noise(),
+        radius=float(found.radius),
+        p=found.p,
+        path=found.path,
+        separation=float(clearances.min() / (cloud.radius if separable else found.radius)),
+    )
+
+
+def _check(rows: Rows, k: Any, radius: Any, p: Any, most: Any) -> None:
+    for name, count in (("n_components", 1 if k is None else k), ("max_components", most)):
+        if not isinstance(count, Integral) or not 1 <= int(count) <= MAX_COMPONENTS:
+            raise ValueError(
+                f"{name} must be a whole number from 1 to {MAX_COMPONENTS}, not {count!r}"
+            )
+    if k is not None and k > rows.shape[0]:
+        raise ValueError(f"n_components={k} is above the number of rows, n_samples={rows.shape[0]}")
+    if radius is not None and not (isinstance(radius, Real) and 0 <= float(radius) < np.inf):
+        raise ValueError(f"radius must be a finite number of at least 0, not {radius!r}")
+    if radius is not None and k is not None:
+        raise ValueError("Give n_components or radius, not both: each decides the other")
+    if p is not None and not (isinstance(p, Real) and 0 < float(p) <= 1):
+        raise ValueError(f"p must be above 0 and at most 1, not {p!r}")
+
+
+def _pad(cloud: Cloud, indices: np.ndarray, k: int) -> np.ndarray:
+    """Where fewer than k rows explain all, add the rows farthest from any chosen, while distinct."""
+    from scipy.spatial.distance import cdist
+
+    while len(indices) < k:
+        chosen = cloud.points.take(indices)
+
+        def farthest(points: np.ndarray, index: np.ndarray, chosen: Any = chosen) -> list[tuple]:
+            gaps = np.nan_to_num(cdist(points, chosen).min(axis=1))
+            return [(gaps[best := corners.first_best(gaps)], index[best])]
+
+        gaps, index = np.array(cloud.points.sum(farthest)).T
+        if gaps.max() <= 1e-4 * cloud.rounding:
+            break
+        indices = np.append(indices, int(index[corners.first_best(gaps)]))
+    return indices
+
+
+def _average_copies(cloud: Cloud, points: np.ndarray, clearances: np.ndarray) -> np.ndarray:
+    """Each corner's coordinates, averaged over the rows that only noise sets apart from it."""
+    reach = np.sqrt(2) * noise_radius(cloud.noise**2, cloud.width, 10)
+    reaches = np.minimum(reach, clearances / 2) ** 2
+
+    def add_up(part: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        near = cloud.place(part)
+        squares = (near**2).sum(axis=1)[:, None] - 2 * near @ points.T + (points**2).sum(axis=1)
+        inside = squares <= reaches + cloud.rounding**2
+        used = inside.any(axis=1)
+        return inside.sum(axis=0), inside[used].T @ part[used, :-1]
+
+    counts, sums = cloud.table.sum(add_up)
+    return sums / counts[:, None]

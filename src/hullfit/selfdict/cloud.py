@@ -1,0 +1,125 @@
+"""The samples as a cloud of points in a few dimensions, where components are its corners."""
+
+import numpy as np
+
+from hullfit.blocks import ArrayRows, Block, Rows
+from hullfit.geometry.cone import lengths
+from hullfit.geometry.noise import noise_radius
+from hullfit.geometry.outliers import find_outliers
+from hullfit.geometry.signal import Signal, scale
+
+_REACH, _SLACK = 0.8, 1
+_NOISY = 4  # times the usual noise variance: noisier rays are drawn towards the middle
+_IN_MEMORY = 2**26  # entries of coordinates that are kept, and not computed again in each pass
+
+
+class Cloud:
+    """Rows in the coordinates of a signal. Excluded rows are NaN there, so passes skip them.
+
+    Attributes
+    ----------
+    table : Rows
+        Each row's coordinates, and last its squared distance from the subspace.
+    width, extent, noise : int, float, float
+        The points' dimension, their root mean square distance from the middle, and their noise.
+    rounding, radius : float
+        The least distance that can be told from 0, and from noise.
+    """
+
+    def __init__(self, rows: Rows, signal: Signal, local: bool) -> None:
+        table = rows.apply(lambda block, _: np.column_stack(signal.project(block)), signal.rank + 1)
+        if local and table.shape[0] * table.shape[1] <= _IN_MEMORY:
+            table = ArrayRows(table.collect("Projecting the samples"))
+        self.table, self.signal, self.noise = table, signal, signal.noise or 0.0
+        axes = signal.subspace
+        self.rest = max(axes.total - axes.variances.sum(), 0)
+        self.is_complete = signal.noise is not None or self.rest <= 1e-11 * axes.total
+        spreads = self._spreads()
+        self.width, self.extent = len(spreads), float(np.sqrt(spreads.sum()))
+        self.centre, self.rounding = np.zeros(max(self.width, 1)), 1e-5 * (self.extent or 1)
+        reach = _REACH * noise_radius(self.noise**2, self.width + _SLACK, axes.count)
+        self.radius = max(reach, self.rounding)
+
+    def _spreads(self) -> np.ndarray:
+        """The variance of the points along each axis."""
+        return self.signal.variances
+
+    def place(self, part: np.ndarray) -> np.ndarray:
+        """The points for some rows of the table. With no axes they are 0 in one dimension."""
+        return part[:, :-1] if self.width else 0 * part
+
+    def sizes(self, part: np.ndarray) -> np.ndarray:
+        """How many times larger each row is than its point, so how much more exact that is."""
+        return 1 + 0 * part[:, -1]
+
+    @property
+    def points(self) -> Rows:
+        return self.table.apply(lambda part, _: self.place(part), len(self.centre))
+
+    def outliers(self) -> np.ndarray:
+        return find_outliers(self.table)
+
+    def restore(self, coordinates: np.ndarray, like: np.ndarray) -> np.ndarray:
+        """The rows that have these coordinates, to stand for the rows ``like``."""
+        return self.signal.restore(coordinates)
+
+    def column_noise(self) -> np.ndarray:
+        noise = np.nan if self.signal.noise is None else self.noise
+        factors = self.signal.factors
+        return np.full(len(self.signal.subspace.centre), noise) / (
+            1 if factors is None else factors
+        )
+
+
+class Rays(Cloud):
+    """The same for samples of any positive scale: each is the point where its ray meets a plane.
+
+    That magnifies the noise of a faint row, which would then pass for a corner. So each point is
+    moved to where it most likely belongs, given its noise and the spread of the others.
+    """
+
+    def _spreads(self) -> np.ndarray:
+        signal = self.signal
+        normal = self.table.sum(lambda part, _: np.nansum(unit_rows(part[:, :-1]), axis=0))
+        if not np.linalg.norm(normal) > 0:
+            raise ValueError("With conic=True the rows must not be all zero, nor cancel out")
+        normal /= np.linalg.norm(normal)
+        height = np.sqrt(normal**2 @ signal.variances)
+        across = np.linalg.svd(normal[None])[2][1:]
+        spreads, axes = np.linalg.eigh(across * signal.variances @ across.T)
+        self.normal, self.across = normal / height, axes.T @ across
+        spare = max(len(signal.subspace.centre) - signal.rank, 1)
+        self.variance = 0.0 if signal.noise == 0 else self.rest / spare
+        self.spreads = np.maximum(spreads, 1e-300)
+        self.noise *= np.sqrt(_NOISY)
+        return self.spreads
+
+    def place(self, part: np.ndarray) -> np.ndarray:
+        sizes = self.sizes(part)[:, None]
+        if not self.width:
+            return 0 * sizes
+        excess = self.variance * np.maximum(sizes**-2 - _NOISY, 0)
+        return part[:, :-1] @ self.across.T / sizes * (self.spreads / (self.spreads + 4 * excess))
+
+    def sizes(self, part: np.ndarray) -> np.ndarray:
+        sizes = part[:, :-1] @ self.normal
+        return np.where(sizes > 1e-30, sizes, np.nan)
+
+    def outliers(self) -> np.ndarray:
+        def tabulate(points: np.ndarray, _: np.ndarray) -> np.ndarray:
+            return np.column_stack([points, 0 * points[:, 0]])
+
+        return find_outliers(self.points.apply(tabulate, len(self.centre) + 1))
+
+    def restore(self, coordinates: np.ndarray, like: np.ndarray) -> np.ndarray:
+        units = unit_rows(self.signal.restore(coordinates))
+        rows = units * np.einsum("ij,ij->i", units, like)[:, None]
+        return np.maximum(rows, 0) if (like >= 0).all() else rows
+
+    def column_noise(self) -> np.ndarray:
+        return super().column_noise() * (np.nan if self.noise else 1)  # it differs by row
+
+
+def unit_rows(block: Block) -> Block:
+    sizes = lengths(block)
+    return scale(block, 1 / np.where(sizes > 0, sizes, np.nan))

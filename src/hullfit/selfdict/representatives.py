@@ -1,0 +1,80 @@
+"""For data with no sharp corners: the few samples whose mixtures leave the least squared error.
+
+This is the penalised problem in the limit of small p, with the count fixed, by local search. The
+error of moving a sample's fit f towards a candidate c, by the best step in [0, 1], has a closed
+form, so one matrix product rates every candidate.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hullfit.geometry.simplex import Hull
+from hullfit.selfdict.corners import first_best
+
+_SWEEPS = 4
+_WORK = 50_000  # exchanges tried, times k²: with many points chosen, each matters little
+_GAIN = 1e-3  # the least fall in the error, over k, that is worth an exchange
+
+
+class Representatives:
+    """Weighted points, of which any may be chosen.
+
+    ``private`` is each one's squared distance from the space of the points. A fit that gives a
+    chosen point the weight w takes on w² times that.
+    """
+
+    def __init__(self, points: np.ndarray, weights: np.ndarray, private: np.ndarray) -> None:
+        self.points, self.weights, self.private = points, weights, private
+        squares = np.einsum("ij,ij->i", points, points)
+        self.rounding = 1e-12 * squares.max()
+        self.twins = squares[:, None] + squares - 2 * points @ points.T <= self.rounding
+
+    def fit(self, chosen: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's mixing weights, and its squared error within the space."""
+        corners = np.hstack([self.points[chosen], np.diag(np.sqrt(self.private[chosen]))])
+        return Hull(corners).project(np.pad(self.points, [(0, 0), (0, len(chosen))]))
+
+    def error(self, chosen: Sequence[int]) -> float:
+        return float(self.weights @ self.fit(chosen)[1])
+
+    def choose(self, k: int, groups: Sequence[np.ndarray] = ()) -> list[int]:
+        """k points, the first of them one from each group. Fewer if no more lower the error."""
+        everyone = np.arange(len(self.points))
+        allowed = [*groups, *[everyone] * (k - len(groups))]
+        chosen: list[int] = []
+        for candidates in allowed:
+            if (best := self._best_addition(chosen, candidates)) is None:
+                break
+            chosen.append(best)
+        k, still, least = len(chosen), 0, self.error(chosen)
+        for turn in range(min(_SWEEPS * k, _WORK // k**2)):
+            j = turn % k
+            best = self._best_addition(chosen[:j] + chosen[j + 1 :], allowed[j])
+            if best is not None and best != chosen[j]:
+                trial = [*chosen[:j], best, *chosen[j + 1 :]]
+                if (error := self.error(trial)) < least * (1 - _GAIN / k):
+                    chosen, least, still = trial, error, 0
+            if (still := still + 1) >= k:
+                break
+        return chosen
+
+    def _best_addition(self, chosen: list[int], candidates: np.ndarray) -> int | None:
+        others, private = self.points[candidates], self.private[candidates]
+        if not chosen:
+            mean = self.weights @ self.points / self.weights.sum()
+            return int(candidates[first_best(-((others - mean) ** 2).sum(axis=1) - private)])
+        mixing, errors = self.fit(chosen)
+        fits = mixing @ self.points[chosen]
+        residuals, borne = self.points - fits, mixing**2 @ self.private[chosen]
+        slopes = residuals @ others.T
+        slopes += (borne - np.einsum("ij,ij->i", residuals, fits))[:, None]
+        np.maximum(slopes, 0, out=slopes)
+        curvatures = -2 * fits @ others.T
+        curvatures += (np.einsum("ij,ij->i", fits, fits) + borne + self.rounding)[:, None]
+        curvatures += np.einsum("ij,ij->i", others, others) + private
+        steps = np.minimum(slopes / curvatures, 1)
+        gains = self.weights @ (steps * (2 * slopes - steps * curvatures))
+        gains[self.twins[np.ix_(chosen, candidates)].any(axis=0)] = 0
+        enough = self.rounding * self.weights.max() + 1e-9 * self.weights @ errors
+        return int(candidates[first_best(gains)]) if gains.max() > enough else None

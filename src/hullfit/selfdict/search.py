@@ -1,0 +1,137 @@
+"""Two searches of a cloud: for its corners, and for data without sharp ones, its representatives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hullfit.blocks import ArrayRows
+from hullfit.geometry.pursuit import pursue
+from hullfit.geometry.sampling import weighted_sample
+from hullfit.selfdict import corners
+from hullfit.selfdict.cloud import Cloud
+from hullfit.selfdict.constrained import Constrained
+from hullfit.selfdict.islands import find_islands
+from hullfit.selfdict.representatives import Representatives
+
+_SMALL_P = 0.01
+_TOL = 0.01  # of the solver: only the ranking of its scores matters
+_FAINT = 0.01  # of the cloud's size: finer detail of its hull is not taken for a component
+_SAMPLE = 600
+_MOST_BLUNT = 26  # counts on the path of data without sharp corners
+_BEYOND = 4  # counts past the chosen one that the path shows
+
+
+class Path(NamedTuple):
+    """``counts[i]`` components bring every sample within ``radii[i]`` of their hull."""
+
+    radii: np.ndarray
+    counts: np.ndarray
+
+
+class Found(NamedTuple):
+    indices: np.ndarray
+    radius: float
+    p: float
+    path: Path
+
+
+class Pool:
+    """The rows of a cloud that may be corners, in memory: SNPA's picks and their runners-up."""
+
+    def __init__(self, cloud: Cloud, most: int, radius: float) -> None:
+        self.cloud = cloud
+        picks = pursue(cloud.points, most, convex=True, centre=cloud.centre, threshold=radius)
+        points = cloud.points.take(picks.shortlist)
+        valid = ~np.isnan(points).any(axis=1)
+        self.index, self.points = picks.shortlist[valid], points[valid]
+        self.picks = list(np.searchsorted(self.index, picks.indices))
+
+    def path(self, order: list[int], most: int) -> Path:
+        order = corners.grow(self.points, order, most, self.cloud.rounding)
+        return Path(corners.cover(self.points, order), np.arange(1, len(order) + 1))
+
+    def solve(self, radius: float, p: float | None) -> tuple[list[int], np.ndarray, float]:
+        """The self-dictionary's selection by falling need, its clearances, and the p it took.
+
+        The convex problem comes first. Near-duplicates share its scores, and a small p then
+        gathers them.
+        """
+        problem = Constrained(ArrayRows(self.points))
+        for power in (1.0, _SMALL_P) if p is None else (p,):
+            scores = problem.solve(radius, p=power, tol=_TOL).scores
+            selected = np.flatnonzero(scores >= min(0.05, scores.max()))
+            order, clearances = corners.rank(self.points, list(selected))
+            if (clearances > radius).all():
+                break
+        return order, clearances, power
+
+
+def within_radius(cloud: Cloud, radius: float, p: float | None, limit: int) -> Found:
+    """The self-dictionary's selection at a given radius."""
+    pool = Pool(cloud, limit + 1, radius := max(radius, cloud.rounding))
+    if len(pool.picks) > limit:
+        enough = pool.path(pool.picks[:limit], limit).radii[-1]
+        raise ValueError(
+            f"A radius of {radius:.3g} needs more than {limit} components. "
+            f"Try radius={1.1 * enough:.2g}, or raise max_components."
+        )
+    order, _, p = pool.solve(radius, p)
+    return Found(pool.index[order], radius, p, pool.path(order, len(order) + _BEYOND))
+
+
+def find_corners(cloud: Cloud, k: int | None, p: float | None, limit: int) -> Found | None:
+    """The corners that noise cannot explain. None if they are too many, or blunt, for a model."""
+    n, least, noisy = cloud.signal.subspace.count, cloud.width + 1, bool(cloud.signal.noise)
+    radius, most = cloud.radius, min(limit, 2 * least + 4) if noisy else limit
+    if cloud.signal.noise is None:
+        most = min(most, int(n) // 2)  # with few rows in many columns, all are corners
+    pool = Pool(cloud, most + _BEYOND, radius)
+    if len(pool.picks) == most + _BEYOND:
+        return None
+    points, (order, clearances, p) = pool.points, pool.solve(radius, p)
+    count = max(least, int((clearances > radius).sum()))
+    chosen = corners.exchange(points, corners.grow(points, order[:count], count, cloud.rounding))
+    chosen = corners.exchange(points, corners.grow(points, chosen, most + 1, radius))
+    order, clearances = corners.rank(points, chosen)
+    order = order[: max(least, int((clearances > radius).sum()))]
+    blunt = not noisy and len(order) > least and clearances[-1] < 2 * _FAINT * cloud.extent
+    if len(order) > most or blunt:
+        return None
+    path = pool.path(order, max(len(order), k or 0) + _BEYOND)
+    if k and k != len(order):
+        fewer = k < len(order)
+        order = corners.grow(points, order[:k], k, cloud.rounding)
+        order = corners.exchange(points, order) if fewer else order
+        radius = max(corners.distances(points, points[order]).max(), cloud.rounding)
+    return Found(pool.index[order], radius, p, path)
+
+
+def find_representatives(cloud: Cloud, k: int | None, limit: int) -> Found:
+    """The samples that fit the others best, with one from each island if the data have any."""
+    most = min(k or _MOST_BLUNT, limit, _MOST_BLUNT) + _BEYOND
+    pool = Pool(cloud, most, cloud.rounding)
+    path = pool.path(corners.rank(pool.points, pool.picks)[0], most)
+    index, weights = weighted_sample(cloud.table, lambda part: cloud.sizes(part) ** 2, _SAMPLE)
+    extremes = np.setdiff1d(pool.index[pool.picks], index)
+    part = cloud.table.take(np.append(index, extremes))
+    points, sizes = cloud.place(part), cloud.sizes(part)
+    islands = find_islands(points[: len(index)], k)
+    k = k or min(max(_elbow(path, cloud.signal.subspace.count), len(islands)), limit)
+    weights = np.append(weights, sizes[len(index) :] ** 2)
+    chosen = Representatives(points, weights, part[:, -1] / sizes**2).choose(k, islands[:k])
+    radius = corners.distances(np.vstack([pool.points, points]), points[chosen]).max()
+    return Found(np.append(index, extremes)[chosen], max(radius, cloud.rounding), np.nan, path)
+
+
+def _elbow(path: Path, n: float) -> int:
+    """The count whose fall in the radius most exceeds those of the next few.
+
+    With no structure the radius falls ever more slowly, so a late fall counts for more.
+    """
+    radii = np.maximum(path.radii, floor := _FAINT * path.radii[0])
+    if radii[-1] <= floor:
+        radii = np.append(radii, [floor] * _BEYOND)
+    falls = -np.diff(np.log(radii + 1e-300))  # the first is that of the second component
+    counts = np.arange(2, min(len(falls) + 1, max(int(n) // 2, 2) + 1))
+    excess = [falls[count - 2] - falls[count - 1 :][:_BEYOND].max() for count in counts]
+    return int(counts[corners.first_best(excess * np.sqrt(counts - 1))]) if excess else len(radii)
