@@ -62,11 +62,14 @@ def fit(
     return Fit(scores, float(value), codes, levels, errors, pressures)
 
 
-def hessian(state: Fit, gram: np.ndarray, stiffness: float) -> np.ndarray:
-    """Σ φ″: for each sample, the curvature along its capped weights once its free ones adapt."""
-    matrix, capped = gram + stiffness, state.pressures > 0
-    matrix[np.diag_indices(len(gram))] *= 1 + 1e-12
-    free = (state.codes > 0) & (state.codes < state.scores)
+def hessian(state: Fit, gram: np.ndarray, stiffness: float, live: np.ndarray) -> np.ndarray:
+    """Σ φ″ in the ``live`` scores, which include all those above 0.
+
+    For each sample it is the curvature along the capped weights once the free ones adapt.
+    """
+    matrix, capped = gram[np.ix_(live, live)] + stiffness, state.pressures[:, live] > 0
+    matrix[np.diag_indices(len(live))] *= 1 + 1e-12
+    free = ((state.codes > 0) & (state.codes < state.scores))[:, live]
     counts = free.sum(axis=1) * capped.any(axis=1)
     total = matrix * (capped.T.astype(float) @ capped)
     for count in np.unique(counts[counts > 0]):
@@ -75,6 +78,6 @@ def hessian(state: Fit, gram: np.ndarray, stiffness: float) -> np.ndarray:
             columns = np.nonzero(free[rows])[1].reshape(-1, count)
             factors = np.linalg.cholesky(matrix[columns[:, :, None], columns[:, None, :]])
             relief = (np.linalg.inv(factors) @ matrix[columns]) * capped[rows, None, :]
-            relief = relief.reshape(-1, len(gram))
+            relief = relief.reshape(-1, len(live))
             total -= relief.T @ relief
     return total

@@ -44,7 +44,8 @@ class Penalised:
             )
         self.rows, self.fidelity, self.tol, self.max_selected = rows, fidelity, tol, max_selected
         self.batch = int(np.clip(2**21 // d, 32, _BATCH))
-        self.shortlist = np.random.default_rng(0).choice(n, min(n, self.batch), replace=False)
+        size = n if n <= 3 * self.batch else self.batch
+        self.shortlist = np.random.default_rng(0).choice(n, size, replace=False)
         points = rows.take(self.shortlist)
         require_finite(points)
         self.centre = points.mean(axis=0)
@@ -66,7 +67,7 @@ class Penalised:
         return Solution(scores, objective, min(bound, objective), converged, coder)
 
     def minimise(self, costs: np.ndarray, others: float, everywhere: bool) -> tuple[float, bool]:
-        n, bound, accuracy, gaps = self.rows.shape[0], 0.0, 0.1, []
+        n, bound, accuracy, gaps = self.rows.shape[0], 0.0, 1.0, []
         for done in range(_MAX_ROUNDS):
             announce("Selecting samples", done)
             state = self._descend(costs, accuracy)
@@ -89,7 +90,7 @@ class Penalised:
                 break  # rounding has the last word
             leaders = leaders.where(leaders.values > 1 + self.tol / 2).top(2)
             excess = max([1, *leaders.values[:1]]) - 1
-            accuracy = np.clip(excess / 10, self.tol / 4, 0.1)
+            accuracy = np.clip(excess / 10, self.tol / 4, 2)
             if excess < 0.1:
                 self.stiffness = min(3 * self.stiffness, _STIFFNESS[1])
             self._admit(leaders.index[: 8 + len(scores) // 2])
@@ -105,9 +106,11 @@ class Penalised:
             slope = costs - self.weight * state.pressures.sum(axis=0)
             if (np.where(state.scores > 0, np.abs(slope), -slope) <= accuracy * costs).all():
                 break
-            curvature = self.weight * lagrangian.hessian(state, gram, self.stiffness)
+            live = np.flatnonzero((state.scores > 0) | (slope < 0))
+            curvature = self.weight * lagrangian.hessian(state, gram, self.stiffness, live)
             for _ in range(20):
-                scores = _newton_step(state.scores, slope, curvature + np.diag(damping * costs))
+                scores, damped = np.zeros(len(costs)), curvature + np.diag(damping * costs[live])
+                scores[live] = _newton_step(state.scores[live], slope[live], damped)
                 guess = np.where(state.pressures > 0, scores, state.codes)
                 trial = fit(scores, self.levels, self.stiffness, guess)
                 change = costs @ (scores - state.scores) + self.weight * (trial.value - state.value)
