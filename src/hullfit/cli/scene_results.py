@@ -89,8 +89,7 @@ def _write_pixels(path: Path, result: Unmixing) -> None:
     for j, name in enumerate(result.names):
         for number, row, col in locate(result, j):
             cube: Any = result.scenes[number].cube
-            centre = col - cube.origin[1] + 0.5, row - cube.origin[0] + 0.5
-            x, y = (None, None) if cube.transform is None else cube.transform * centre
+            x, y = cube.coordinates(row - cube.origin[0] + 0.5, col - cube.origin[1] + 0.5)
             table.append((name, cube.path.name, row, col, x, y))
     names = "endmember", "scene", "row", "column", "x", "y"
     write_csv(path, [(name, [line[i] for line in table]) for i, name in enumerate(names)])

@@ -112,12 +112,13 @@ def unmix(
     from hullfit.io.scenes import read_cube
 
     cubes = [read_cube(path, variable=variable) for path in scenes]
-    masks = mask and [read_mask(mask[i % len(mask)], cube) for i, cube in enumerate(cubes)]
+    masks = [read_mask(mask[i % len(mask)], cube) if mask else None for i, cube in enumerate(cubes)]
     output = output or Path(f"{cubes[0].path.stem}-unmixed")
     inputs = [cube.path for cube in cubes] + [*(mask or ()), *filter(None, [library])]
-    with output_folder(output, FILES, overwrite=overwrite) as folder, _cluster(scheduler):
-        _protect(inputs, output)
-
+    with (
+        output_folder(output, FILES, overwrite=overwrite, inputs=inputs) as folder,
+        _cluster(scheduler),
+    ):
         from hullfit.cli.scene_results import write_results
         from hullfit.unmixing import pipeline
 
@@ -127,7 +128,7 @@ def unmix(
             k or "auto",
             endmembers=endmembers,
             library=library,
-            mask=(masks if several else masks[0]) if masks else None,
+            mask=masks if several else masks[0],
             window=box,
             wavelength_ranges=ranges,
             brightness="auto" if brightness is None else brightness,
@@ -137,15 +138,3 @@ def unmix(
         )
         lines = write_results(folder, result, "unmix", options)
     return "\n".join([*lines, f"Open {output / 'report.html'}"])
-
-
-def _protect(inputs: list[Path], output: Path) -> None:
-    """Refuse to replace a former run whose files, such as the demo's scene, are now the input."""
-    from hullfit.io.output import _former_results
-
-    former = {(output / name).resolve() for name in _former_results(output)}
-    for path in inputs:
-        if path.resolve() in former:
-            raise FileExistsError(
-                f"--overwrite would delete the input {path}; choose another folder"
-            )

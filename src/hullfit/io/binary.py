@@ -92,12 +92,16 @@ class BinaryStorage(Storage):
         return select_bands(stored.view(self.dtype).transpose(axes)[:, cols], bands)
 
     def pick(self, rows: np.ndarray, cols: np.ndarray, bands: np.ndarray) -> np.ndarray:
-        axes = INTERLEAVES[self.interleave]
-        shape, parts = tuple(self.shape[axis] for axis in axes), []
+        if 8 * len(rows) > (np.ptp(rows) + 1) * self.shape[1]:
+            return super().pick(rows, cols, bands)
+        if self.interleave != "bsq":
+            return select_bands(self._mapped()[rows, cols], bands)
         # Mapped pages count as memory in use, so a map is dropped after a few planes.
-        step = 32 if self.interleave == "bsq" else len(bands)
-        for first in range(0, len(bands), step):
-            mapped = np.memmap(self._plain(), self.dtype, "r", self.offset, shape)
-            upright = np.asarray(mapped).transpose(np.argsort(axes))
-            parts.append(upright[rows[:, None], cols[:, None], bands[first : first + step]])
-        return np.hstack(parts)
+        groups = np.array_split(bands[:, None], -(-len(bands) // 32))
+        return np.vstack([self._mapped()[rows, cols, group] for group in groups]).T
+
+    def _mapped(self) -> np.ndarray:
+        axes = INTERLEAVES[self.interleave]
+        shape = tuple(self.shape[axis] for axis in axes)
+        mapped = np.memmap(self._plain(), self.dtype, "r", self.offset, shape)
+        return np.asarray(mapped).transpose(np.argsort(axes))

@@ -69,6 +69,12 @@ class Cube:
         whole[..., ~self.good_bands] = np.nan
         return whole
 
+    def coordinates(self, row: float, col: float) -> tuple[float, float]:
+        """A point's x and y, or NaN without a map. The first pixel's centre is (0.5, 0.5)."""
+        if (t := self.transform) is None:
+            return np.nan, np.nan
+        return t.a * col + t.b * row + t.c, t.d * col + t.e * row + t.f
+
     def window(self, rows: slice, cols: slice) -> "Cube":
         """The part of the scene in two slices, with its own transform."""
         down, across = range(self.shape[0])[rows], range(self.shape[1])[cols]
@@ -77,9 +83,10 @@ class Cube:
                 "The window must hold at least one pixel of the scene's "
                 f"{self.shape[0]} rows and {self.shape[1]} columns, in steps of 1"
             )
-        transform = self.transform
-        if transform is not None:
-            transform = transform * transform.translation(across.start, down.start)
+        transform = t = self.transform
+        if t is not None:
+            x, y = self.coordinates(down.start, across.start)
+            transform = type(t)(t.a, t.b, x, t.d, t.e, y)
         return replace(
             self,
             shape=(len(down), len(across), self.shape[2]),

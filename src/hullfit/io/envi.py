@@ -79,6 +79,11 @@ def read_envi(header: Header, binary: Path) -> Cube:
     storage = envi_storage(header, binary)
     bands, remarks = storage.shape[2], []
     if not storage.packed and (extra := binary.stat().st_size - storage.size):
+        if extra > 64 and extra / (storage.size - storage.offset) in (1, 3, 7):
+            raise header.error(
+                f"it implies {storage.size} bytes, but {binary.name} holds {storage.size + extra}; "
+                "check its 'data type' and its sizes"
+            )
         remarks.append(f"The last {extra} bytes of {binary.name} lie beyond the header's scene.")
     crs, transform = header_georeference(header)
     return Cube(

@@ -1,5 +1,6 @@
 """GeoTIFF scenes, through rasterio."""
 
+import math
 import re
 import threading
 import warnings
@@ -32,12 +33,13 @@ def open_quietly(path: Path | str, mode: str = "r", **options: Any) -> Any:
 
 
 @contextmanager
-def opened(path: Path | str, driver: str, name: Path, **options: str) -> Iterator[Any]:
+def opened(
+    path: Path | str, driver: str, name: Path, *, direct: bool = False, **options: str
+) -> Iterator[Any]:
     """Open a raster with one driver only, and put GDAL's errors under the file's name."""
     try:
-        # Direct reading copies uncompressed values once, and bypasses GDAL's block cache.
         with (
-            rasterio.Env(GTIFF_DIRECT_IO=True),
+            rasterio.Env(GTIFF_DIRECT_IO=direct),
             open_quietly(path, driver=driver, **options) as dataset,
         ):
             yield dataset
@@ -58,13 +60,34 @@ class TiffStorage(Storage):
         self.dtype, self.chunk = np.dtype(dataset.dtypes[0]), dataset.block_shapes[0]
         self.by_pixel = dataset.interleaving == Interleaving.pixel
         self.masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+        self.direct = dataset.compression is None and self._is_whole(dataset)
+
+    def _is_whole(self, dataset: Any) -> bool:
+        """Whether uncompressed blocks fill the file from the first to the end of the last.
+
+        GDAL can then read them directly, copying each value once and caching none. That way of
+        reading does not notice a file that is cut short.
+        """
+        down, across = ((n - 1) // step for n, step in zip(self.shape, self.chunk, strict=False))
+        first, last, length = (
+            int(dataset.get_tag_item(f"BLOCK_{item}", "TIFF", bidx=band) or 0)
+            for item, band in (
+                ("OFFSET_0_0", 1),
+                (f"OFFSET_{across}_{down}", dataset.count),
+                (f"SIZE_{across}_{down}", dataset.count),
+            )
+        )
+        size = math.prod(self.shape) * self.dtype.itemsize
+        return 0 < first <= last + length - size and last + length <= self.path.stat().st_size
 
     def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
         window, size = (
             Window.from_slices(rows, cols),
             (rows.stop - rows.start, cols.stop - cols.start),
         )
-        with opened(self.path, "GTiff", self.path, GEOREF_SOURCES="NONE") as dataset:
+        with opened(
+            self.path, "GTiff", self.path, direct=self.direct, GEOREF_SOURCES="NONE"
+        ) as dataset:
             if self.by_pixel:
                 stored = np.empty((*size, self.shape[2]), self.dtype)
                 dataset.read(out=stored.transpose(2, 0, 1), window=window)
@@ -90,6 +113,9 @@ def _band_wavelength(dataset: Any, band: int, description: str | None) -> tuple[
 
 def _wavelengths(dataset: Any) -> np.ndarray | None:
     found = [_band_wavelength(dataset, *pair) for pair in enumerate(dataset.descriptions, 1)]
+    tags = dataset.tags() | dataset.tags(ns="ENVI")
+    if len(listed := tags.get("wavelength", "").strip("{} ").split(",")) == dataset.count > 1:
+        found = [(centre, tags.get("wavelength_units")) for centre in listed]
     try:
         return to_nanometres([float(centre) for centre, _ in found], found[0][1])
     except ValueError:
@@ -107,16 +133,17 @@ def read_geotiff(path: Path, header: Header | None) -> Cube:
         good |= not storage.masked  # an alpha band that GDAL does not use as a mask is data
         good &= [dataset.tags(band).get("bbl") not in ("0", "0.0") for band in dataset.indexes]
         own = calibration(dataset.nodata, np.array(dataset.scales), np.array(dataset.offsets))
-        remarks = ("The TIFF's mask marks no-data.",) if storage.masked else ()
-        cube = Cube(path, storage, storage.shape, good, own, _wavelengths(dataset), crs, transform)
-    cube = replace(cube, remarks=remarks)
+        wavelengths = _wavelengths(dataset)
+    remarks = ("The TIFF's mask marks no-data.",) if storage.masked else ()
+    cube = Cube(path, storage, storage.shape, good, own, wavelengths, crs, transform, None, remarks)
     return cube if header is None else _under_header(cube, header)
 
 
 def _under_header(cube: Cube, header: Header) -> Cube:
     bands, own = cube.shape[2], cube.calibration
+    own_header = "tif" in header.text("file type") + header.text("interleave")
     if header.shape != cube.shape:
-        if "tif" in header.text("file type") + header.text("interleave"):
+        if own_header:
             raise header.error(
                 f"it describes {header.shape} lines, samples and bands, "
                 f"but {cube.path.name} has {cube.shape}"
@@ -124,10 +151,11 @@ def _under_header(cube: Cube, header: Header) -> Cube:
         remark = f"{header.path.name} describes another scene, and was not used."
         return replace(cube, remarks=(*cube.remarks, remark))
     stated, wavelengths = header_calibration(header, bands), header.wavelengths(bands)
-    # Where both give a scale, it is one fact stated twice.
-    scales = own.gains is not None or own.offsets is not None
-    scaling = own if scales else stated
-    nodata = own.nodata if stated.nodata is None else stated.nodata
+    # Where both give a scale, it is one fact stated twice. A header of another type of number
+    # belongs to the binary that the TIFF was converted from, and so does its scale.
+    converted = not own_header and header.dtype.name != cube.storage.dtype.name
+    scaling = own if converted or own.gains is not None or own.offsets is not None else stated
+    nodata = tuple(dict.fromkeys(own.nodata + stated.nodata))
     placed = cube.transform is not None
     crs, transform = (cube.crs, cube.transform) if placed else header_georeference(header)
     return replace(

@@ -98,7 +98,8 @@ def orthorectify(source: Path, target: Path, cube: Cube) -> None:
     with open_quietly(source.absolute()) as swath:
         values, names = swath.read().transpose(1, 2, 0), swath.descriptions
     transform = Affine.from_gdal(*cube.location.geotransform)
-    with map_writer(target, inside.shape, names, cube.location.crs, transform) as write:
+    crs = rasterio.CRS.from_wkt(cube.location.wkt) if cube.location.wkt else "EPSG:4326"
+    with map_writer(target, inside.shape, names, crs, transform) as write:
         for top in range(0, len(inside), 256):
             part = slice(top, top + 256)
             found = inside[part]

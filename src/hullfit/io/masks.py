@@ -1,5 +1,6 @@
 """Masks that say which pixels of a scene to use."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,6 @@ def read_mask(path: Path, scene: Cube) -> np.ndarray:
 
 def _aligned(mask: Cube, scene: Cube) -> bool:
     """Whether opposite corners agree to within a pixel, if both are on a map."""
-    if mask.transform is None or scene.transform is None or scene.transform.is_degenerate:
-        return True
-    corners, onto = [(0, 0), (scene.shape[1], scene.shape[0])], ~scene.transform * mask.transform
-    return np.allclose([onto * corner for corner in corners], corners, rtol=0, atol=0.99)
+    corners = (0, 0), scene.shape[:2]
+    pixel = math.dist(scene.coordinates(0, 0), scene.coordinates(1, 1)) / 1.5
+    return not any(math.dist(mask.coordinates(*c), scene.coordinates(*c)) > pixel for c in corners)

@@ -32,10 +32,10 @@ def read_matlab(path: Path, variable: str | None) -> Cube:
         # HDF5 sees MATLAB's axes in reverse.
         shapes = {name: item.shape[::-1] for name, item in arrays.items()}
 
-        def store(name: str, along: int | None, height: int) -> Storage:
-            if along is None:
-                return HdfStorage(path, arrays[name], (2, 1, 0))
-            return HdfColumnStorage(path, arrays[name], 1 - along, height)
+        def store(name: str, deep: int, height: int) -> Storage:
+            if arrays[name].ndim == 3:
+                return HdfStorage(path, arrays[name], (2, 1, 0) if deep else (1, 0, 2))
+            return HdfColumnStorage(path, arrays[name], deep, height)
 
         return _cube(path, shapes, lambda name: arrays[name][()], store, variable)
 
@@ -53,11 +53,10 @@ def _read_v5(path: Path, variable: str | None) -> Cube:
             raise ValueError(f"{path}: {name} must hold real numbers, not {array.dtype}")
         return array
 
-    def store(name: str, along: int | None, height: int) -> Storage:
-        array = load(name)
-        if along is not None:
-            pixels = array.T if along else array
-            array = pixels.reshape(-1, height, pixels.shape[1]).transpose(1, 0, 2)
+    def store(name: str, deep: int, height: int) -> Storage:
+        array = np.moveaxis(load(name), deep, -1)
+        if array.ndim == 2:
+            array = array.reshape(-1, height, array.shape[1]).transpose(1, 0, 2)
         return ArrayStorage(array)
 
     listing = call(matlab.whosmat)
@@ -69,7 +68,7 @@ def _cube(
     path: Path,
     shapes: Mapping[str, tuple[int, ...]],
     load: Callable[[str], np.ndarray],
-    store: Callable[[str, int | None, int], Storage],
+    store: Callable[[str, int, int], Storage],  # from a name, its band axis and its rows
     variable: str | None,
 ) -> Cube:
     names = {name.lower(): name for name, shape in shapes.items() if math.prod(shape)}
@@ -90,11 +89,17 @@ def _cube(
         or (len(shape) == 2 and height * width in shape and min(shape) > 1)
     ]
     name = choose_variable(path, shapes, scenes, variable)
-    along = None if len(shapes[name]) == 3 else int(shapes[name][1] == height * width)
-    storage = store(name, along, height)
+    shape, centres = shapes[name], vector(*_WAVELENGTHS)
+    if len(shape) == 2:
+        bands_first = shape[1] == height * width
+    else:
+        bands_first = (
+            shape[1:] == (height, width) != shape[:2] or shape[0] == len(centres) != shape[2]
+        )
+    storage = store(name, 0 if bands_first else len(shape) - 1, height)
     bands, remarks = storage.shape[2], [f"The scene is the variable {name}."]
 
-    good, centres = np.ones(bands, bool), vector(*_WAVELENGTHS)
+    good = np.ones(bands, bool)
     selected = vector("slectbands", "slctbnds") - 1  # as the usual benchmark files spell them
     if len(selected) == bands < len(centres) and np.isin(selected, range(len(centres))).all():
         centres = centres[selected.astype(int)]

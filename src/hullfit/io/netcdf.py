@@ -19,7 +19,7 @@ class LocationTable:
     """For each cell of a map grid, the pixel of a swath that lies on it."""
 
     path: Path
-    crs: str
+    wkt: str  # the coordinate system, or empty for longitude and latitude on WGS 84
     geotransform: tuple[float, ...]  # in GDAL's order
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
@@ -49,6 +49,25 @@ def _band_axis(dataset: h5py.Dataset, centres: h5py.Dataset | None) -> int:
     return max(fitting, default=2)
 
 
+def _georeference(dataset: h5py.Dataset, axes: tuple[int, ...]) -> tuple[Any, Any]:
+    """The CRS and transform of a cube whose rows and columns have evenly spaced coordinates."""
+    scales = [dataset.dims[axis][0] for axis in axes[:2] if len(dataset.dims[axis])]
+    names = [(scale.name or "").rpartition("/")[2].lower()[:3] for scale in scales]
+    if names not in (["y", "x"], ["lat", "lon"]):
+        return None, None
+    y, x = (scale[()].astype(float) for scale in scales)
+    dy, dx = ((c[-1] - c[0]) / max(len(c) - 1, 1) for c in (y, x))
+    if not all(step and np.allclose(np.diff(c), step, rtol=0.1) for c, step in ((y, dy), (x, dx))):
+        return None, None
+    from rasterio import CRS, Affine
+
+    mapping = dataset.file.get(_text(dataset.attrs.get("grid_mapping", "spatial_ref")))
+    fields = {**dataset.file.attrs, **(mapping.attrs if mapping else {})}
+    crs = fields.get("crs_wkt", fields.get("spatial_ref"))
+    crs = CRS.from_wkt(_text(crs)) if crs else CRS.from_epsg(4326) if "lat" in names else None
+    return crs, Affine(dx, 0, x[0] - dx / 2, 0, dy, y[0] - dy / 2)
+
+
 def read_netcdf(path: Path, variable: str | None) -> Cube:
     """Open a NetCDF-4 file. An EMIT scene stays on its swath, with its location table beside it."""
     with opened_hdf(path) as file:
@@ -76,9 +95,10 @@ def read_netcdf(path: Path, variable: str | None) -> Cube:
         )
         location, grid = None, np.ravel(file.attrs.get("geotransform", ()))
         if {"location/glt_x", "location/glt_y"} <= set(arrays) and len(grid) == 6:
-            crs = _text(file.attrs.get("spatial_ref", "EPSG:4326"))
-            location = LocationTable(path.absolute(), crs, tuple(map(float, grid)))
+            wkt = _text(file.attrs.get("spatial_ref", ""))
+            location = LocationTable(path.absolute(), wkt, tuple(map(float, grid)))
+        crs, transform = _georeference(dataset, storage.axes)
     remarks = (f"The scene is the variable {name}.",)
     return Cube(
-        path, storage, storage.shape, good, stated, wavelengths, location=location, remarks=remarks
+        path, storage, storage.shape, good, stated, wavelengths, crs, transform, location, remarks
     )

@@ -26,9 +26,14 @@ class Storage(ABC):
 
 def select_bands(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
     """Index the last axis and keep the memory layout: a view, where the bands are a run."""
-    if (np.diff(bands) == 1).all():
-        return values[..., bands[0] : bands[-1] + 1]
-    return values.take(bands, axis=-1) if by_pixel(values) else values[..., bands]
+    runs = np.split(bands, np.flatnonzero(np.diff(bands) != 1) + 1)
+    parts = [values[..., run[0] : run[-1] + 1] for run in runs]
+    if len(parts) == 1:
+        return parts[0]
+    if not by_pixel(values):
+        return values[..., bands]
+    # Long runs are copied whole, which is quicker than value by value.
+    return np.concatenate(parts, axis=-1) if len(bands) > 16 * len(runs) else values.take(bands, -1)
 
 
 def by_pixel(values: np.ndarray) -> bool:
@@ -52,9 +57,9 @@ class ArrayStorage(Storage):
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A measurement is (stored × gain + offset) / scale, or NaN where stored equals ``nodata``."""
+    """A measurement is (stored × gain + offset) / scale, or NaN where stored is in ``nodata``."""
 
-    nodata: float | None = None
+    nodata: tuple[float, ...] = ()
     gains: np.ndarray | None = None  # one for each band
     offsets: np.ndarray | None = None
     scale: float = 1.0
@@ -67,7 +72,7 @@ class Calibration:
         """
         height, width, count = stored.shape
         dtype = float_type(stored.dtype)
-        missing = self._missing(stored)
+        gaps = [_equals(stored, value) for value in self.nodata]
         steps = [(np.multiply, self.gains), (np.add, self.offsets)]
         terms = [(step, each[bands].astype(dtype)) for step, each in steps if each is not None]
         if self.scale != 1:
@@ -85,26 +90,13 @@ class Calibration:
                 stored = step(stored, term, out=values, dtype=dtype)
         if stored is not values:
             np.copyto(values, stored)
-        if missing is not None and missing.any():
+        for missing in filter(np.any, gaps):
             np.copyto(values, np.nan, where=missing)
         return values.reshape(height * width, count)
 
-    def _missing(self, stored: np.ndarray) -> np.ndarray | None:
-        value = self.nodata
-        if value is None or np.isnan(value):
-            return None
-        if stored.dtype.kind != "f":
-            return stored == int(value) if float(value).is_integer() else None
-        if abs(value) > 1e30:  # headers print such values to only a few digits
-            edge = min(abs(value), float(np.finfo(stored.dtype).max)) * (1 - 1e-4)
-            return stored <= -edge if value < 0 else stored >= edge
-        return stored == float(value)
-
     def describe(self) -> list[str]:
         """What is done to the stored values, in sentences."""
-        notes = []
-        if self.nodata is not None and not np.isnan(self.nodata):
-            notes.append(f"The stored value {self.nodata:g} is no-data.")
+        notes = [f"The stored value {value:g} is no-data." for value in self.nodata]
         for verb, each in (("multiplied", self.gains), ("offset", self.offsets)):
             if each is not None:
                 low, high = each.min(), each.max()
@@ -113,6 +105,15 @@ class Calibration:
         if self.scale != 1:
             notes.append(f"Values were divided by the scale factor {self.scale:g}.")
         return notes
+
+
+def _equals(stored: np.ndarray, value: float) -> np.ndarray:
+    if stored.dtype.kind != "f":
+        return stored == (int(value) if value.is_integer() else value)
+    if abs(value) > 1e30:  # headers print such values to only a few digits
+        edge = min(abs(value), float(np.finfo(stored.dtype).max)) * (1 - 1e-4)
+        return stored <= -edge if value < 0 else stored >= edge
+    return stored == value
 
 
 def calibration(
@@ -126,7 +127,8 @@ def calibration(
     offsets = None if offsets is None or not offsets.any() else offsets
     if not scale or (gains is not None and np.allclose(gains * scale, 1)):
         scale = 1.0
-    return Calibration(nodata, gains, offsets, scale)
+    declared = () if nodata is None or np.isnan(nodata) else (float(nodata),)
+    return Calibration(declared, gains, offsets, scale)
 
 
 def float_type(stored: np.dtype) -> np.dtype:

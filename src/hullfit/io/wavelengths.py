@@ -15,12 +15,12 @@ def to_nanometres(values: ArrayLike, units: str | None = None) -> np.ndarray | N
 
     Micrometres and nanometres are often unlabelled or mislabelled, so values that mostly lie
     below 100 are taken for micrometres, and others for nanometres. Returns None for values that
-    only number the bands, or are all zero.
+    only number the bands, are all zero, or are not all finite.
     """
     values = np.asarray(values, float).ravel()
     unit = (units or "").strip().lower().replace("metre", "meter").removesuffix("s")
-    known = values[np.isfinite(values) & (values > 0)]
-    if unit == "index" or not known.size:
+    known = values[values > 0]
+    if unit == "index" or not known.size or not (np.abs(values) < 1e15).all():
         return None
     if unit in ("", "unknown") and values[0] in (0, 1) and (np.diff(values) == 1).all():
         return None

@@ -1,31 +1,70 @@
-"""The figures of an unmixed scene."""
+"""The figures of an unmixed scene.
+
+Panels are placed by hand, in inches, because automatic layout draws every figure twice more.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, patheffects
+from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hullfit.plots.style import FAINT, INK, colour, label, new_figure, tidy
 
 _WIDTH = 10.5  # inches, which fill the report's column
 _NO_DATA = "#d9dde3"
+_COMPASS = np.exp(1j * np.pi * (0.25 + np.arange(8) / 4))
 
 
-def _picture_grid(count: int, shape: tuple[int, ...], tallest: float) -> tuple[Figure, list[Any]]:
-    """Axes for ``count`` images of one shape, in the even rows that suit that shape."""
+def _panels(
+    count: int, cols: int, size: tuple[float, float], margins: Sequence[float], right: float = 0
+) -> tuple[Figure, list[Any]]:
+    """A grid of axes of one size, each with margins at its left, top, right and bottom."""
+    rows, (left, top, after, bottom) = -(-count // cols), margins
+    across, down = left + size[0] + after, top + size[1] + bottom
+    whole = np.array([cols * across + right, rows * down])
+    figure = new_figure(*whole)
+    figure.set_layout_engine(None)
+    corners = [
+        (i % cols * across + left, (rows - 1 - i // cols) * down + bottom) for i in range(count)
+    ]
+    return figure, [figure.add_axes((*corner / whole, *size / whole)) for corner in corners]
+
+
+def _even_columns(count: int, most: int) -> int:
+    return -(-count // -(-count // most))
+
+
+def _title(axes: Any, text: str, x: float = 0) -> None:
+    axes.text(
+        x, 1.02, text, transform=axes.transAxes, color=INK, ha="right" if x else "left", va="bottom"
+    )
+
+
+def _map_panels(
+    count: int, shape: tuple[int, ...], *, after: float, right: float
+) -> tuple[Figure, list[Any]]:
+    """Axes for images of one shape, in as many columns as suit that shape."""
     aspect = shape[0] / shape[1]
-    most = int(np.clip(round(3.6 * aspect**0.6), 1, 8))
-    rows = -(-count // most)
-    cols = -(-count // rows)
-    height = min((_WIDTH - 1) / cols * aspect, tallest)
-    figure = new_figure(min(max(height / aspect, 1.2) * cols + 1, _WIDTH), (height + 0.4) * rows)
-    panels = [figure.add_subplot(rows, cols, i + 1) for i in range(count)]
+    cols = _even_columns(count, int(np.clip(round(3.7 * aspect**0.6), 1, 8)))
+    room = (_WIDTH - right) / cols - after
+    height = np.clip(room * aspect, 0.6, 4 if aspect < 3 else 7)
+    size = min(max(height / aspect, 1.1), room), height
+    figure, panels = _panels(count, cols, size, (0, 0.3, after, 0.1), right)
     for axes in panels:
         axes.set_axis_off()
+        axes.set_anchor("NW")
     return figure, panels
+
+
+def _colour_bar(image: Any) -> None:
+    """A scale at the right of an image's panel."""
+    figure, box = image.get_figure(), image.axes.get_position(original=True)
+    inch = 1 / figure.get_figwidth()
+    axes = figure.add_axes((box.x1 + 0.1 * inch, box.y0, 0.13 * inch, box.height))
+    figure.colorbar(image, axes).outline.set_visible(False)
+    axes.tick_params(color=FAINT, labelcolor=INK, labelsize=9)
 
 
 def plot_scene(
@@ -53,31 +92,24 @@ def plot_scene(
     shown = np.clip((image - low) / np.where(high > low, high - low, 1), 0, 1) ** 0.7
     shown[~known] = 0.86
     rows, cols = np.array(known.shape) * step
-    scale = min((_WIDTH - 0.8) / cols, (5.5 if rows < 3 * cols else 9) / rows)
-    figure = new_figure(max(cols * scale + 0.8, 2), max(rows * scale + 0.6, 1.5))
-    axes = figure.add_subplot(xlabel="column", ylabel="row")
+    inches = min((_WIDTH - 1.1) / cols, (6 if rows < 3 * cols else 10) / rows)  # of a pixel
+    figure, (axes,) = _panels(1, 1, (cols * inches, rows * inches), (0.75, 0.35, 0.35, 0.55))
     top, left = np.subtract(origin, 0.5)
     axes.imshow(shown, interpolation="none", extent=(left, left + cols, top + rows, top))
-    rim = [patheffects.withStroke(linewidth=1.2, foreground="white")]
-    for j, places in enumerate(pixels):
-        if len(places):
-            down, across = (places[:40] + origin).T
-            axes.scatter(across, down, 14, colour(j), edgecolors="white", linewidths=0.5)
-            tag = {"boxstyle": "circle,pad=0.25", "facecolor": colour(j), "edgecolor": "white"}
-            inwards = np.where([places[0, 1] < cols / 2, places[0, 0] > rows / 2], 15, -15)
-            axes.annotate(
-                str(j + 1),
-                (across[0], down[0]),
-                tuple(inwards),
-                textcoords="offset points",
-                arrowprops={"arrowstyle": "-", "color": "white", "shrinkB": 0, "path_effects": rim},
-                bbox=tag,
-                color="white",
-                weight="bold",
-                ha="center",
-                va="center",
-            )
-    axes.locator_params(integer=True, nbins="auto")
+    axes.set(xlabel="column", ylabel="row", autoscale_on=False)
+    marked = {j: (places[:40] + origin) @ [1j, 1] for j, places in enumerate(pixels) if len(places)}
+    taken = [spots[0] for spots in marked.values()]
+    for j, spots in marked.items():
+        # Each number goes on the side that is farthest from the other marks.
+        sides = spots[0] + 0.28 / inches * _COMPASS
+        taken.append(tag := sides[(np.abs(sides[:, None] - taken) ** -4).sum(1).argmin()])
+        axes.plot([spots[0].real, tag.real], [spots[0].imag, tag.imag], "w", lw=1, clip_on=False)
+        axes.plot(spots.real, spots.imag, "o", color=colour(j), ms=4, mec="white", mew=0.5)
+        ring = {"boxstyle": "circle,pad=0.25", "facecolor": colour(j), "edgecolor": "white"}
+        axes.text(
+            tag.real, tag.imag, j + 1, bbox=ring, c="w", weight="bold", ha="center", va="center"
+        )
+    axes.locator_params(integer=True, min_n_ticks=1)
     tidy(axes)
     return figure
 
@@ -87,7 +119,7 @@ def plot_spectra(
     names: Sequence[str],
     *,
     wavelengths: np.ndarray | None = None,
-    references: Sequence[tuple[str, np.ndarray] | None] | None = None,
+    references: Sequence[tuple[str, np.ndarray | None]] | None = None,
     numbers: Sequence[int] | None = None,
 ) -> Figure:
     """Spectra against wavelength: together or, with references, each beside its own.
@@ -99,12 +131,12 @@ def plot_spectra(
     names : list of str
     wavelengths : array of shape (bands,), optional
         In nanometres, in any order.
-    references : list, optional
-        For each spectrum, the name and values of another to draw beside it, or None.
+    references : list of (str, array or None), optional
+        For each spectrum, a short remark and another spectrum to draw dashed beside it.
     numbers : list of int, optional
         The endmembers' numbers from 0, which choose their colours.
     """
-    x = np.arange(1.0, spectra.shape[1] + 1) if wavelengths is None else wavelengths
+    x = np.arange(1.0, spectra.shape[1] + 1) if wavelengths is None else np.asarray(wavelengths)
     order = np.argsort(x, kind="stable")
     steps = np.diff(x[order])
     # No line crosses a stretch that the sensor does not cover, unless its bands are few and wide.
@@ -115,56 +147,55 @@ def plot_spectra(
         line = (np.insert(each[order].astype(float), gaps, np.nan) for each in (x, values))
         return axes.plot(*line, marker="." if len(x) <= 20 else "", **style)[0]
 
-    colours = [colour(j) for j in (range(len(spectra)) if numbers is None else numbers)]
+    k = len(spectra)
+    colours = [colour(j) for j in (range(k) if numbers is None else numbers)]
     if references is None:
-        figure = new_figure(_WIDTH, max(4, 0.22 * len(spectra)))
-        tidy(axes := figure.add_subplot(xlabel=unit))
+        figure, (axes,) = _panels(1, 1, (7.2, max(3.5, 0.2 * k)), (0.7, 0.2, 2.6, 0.55))
         lines = [draw(axes, row, color=c) for row, c in zip(spectra, colours, strict=True)]
-        titles = [label(name) for name in names]
-        figure.legend(lines, titles, loc="outside right upper", frameon=False, fontsize=9)
+        axes.legend(
+            lines, map(label, names), loc=2, bbox_to_anchor=(1, 1), frameon=False, fontsize=9
+        )
+        axes.set_xlabel(unit)
+        tidy(axes)
         return figure
-    rows = -(-len(spectra) // (3 if len(spectra) != 4 else 2))
-    cols = -(-len(spectra) // rows)
-    figure = new_figure(_WIDTH, 2.3 * rows + 0.4)
-    for i, (name, reference) in enumerate(zip(names, references, strict=True)):
-        tidy(axes := figure.add_subplot(rows, cols, i + 1))
-        axes.set_title(label(name), fontsize=10, loc="left", color=INK)
-        axes.locator_params(nbins=5)
+    cols = _even_columns(k, 3)
+    figure, panels = _panels(k, cols, (_WIDTH / cols - 0.8, 1.7), (0.6, 0.3, 0.2, 0.45))
+    for i, (axes, (remark, reference)) in enumerate(zip(panels, references, strict=True)):
+        _title(axes, label(names[i], 26))
+        _title(axes, label(remark), 1)
         draw(axes, spectra[i], color=colours[i])
         if reference is not None:
-            line = draw(axes, reference[1], color=INK, linewidth=0.9, linestyle="--")
-            axes.legend([line], [label(reference[0], 40)], frameon=False, fontsize=8)
-    figure.supxlabel(unit, fontsize=10)
+            draw(axes, reference, color=INK, linewidth=0.9, linestyle="--")
+        if i >= k - cols:
+            axes.set_xlabel(unit, fontsize=9)
+        axes.locator_params(nbins=4)
+        tidy(axes)
     return figure
 
 
 def plot_abundances(abundances: np.ndarray, names: Sequence[str]) -> Figure:
     """A map for each endmember, on one scale from 0 to 1, from a (rows, cols, k) array."""
-    figure, panels = _picture_grid(len(names), abundances.shape, tallest=5)
+    figure, panels = _map_panels(len(names), abundances.shape, after=0.1, right=0.55)
     palette = colormaps["viridis"].with_extremes(bad=_NO_DATA)
-    letters = int(11 * (figure.get_figwidth() - 1) / panels[0].get_gridspec().ncols)
+    letters = int(12 * figure.get_figwidth() * panels[0].get_position(original=True).width)
     for j, (axes, name) in enumerate(zip(panels, names, strict=True)):
-        image = axes.imshow(abundances[..., j], palette, vmin=0, vmax=1, interpolation="none")
-        axes.set_title(label(name, letters), fontsize=10, loc="left", color=INK)
-    rows = panels[0].get_gridspec().nrows
-    bar = figure.colorbar(image, ax=panels, shrink=0.8 / rows, fraction=0.03, pad=0.02)
-    bar.outline.set_visible(False)
+        axes.imshow(abundances[..., j], palette, vmin=0, vmax=1, interpolation="none")
+        _title(axes, label(name, letters))
+    _colour_bar(max(panels, key=lambda axes: axes.get_position(original=True).x1).images[0])
     return figure
 
 
 def plot_residual(residual: np.ndarray, brightness: np.ndarray | None = None) -> Figure:
     """The map of root-mean-square error and, where it is modelled, that of brightness."""
     maps = [("Residual", residual, "magma")]
-    maps += [] if brightness is None else [("Brightness", brightness, "gray")]
-    figure, panels = _picture_grid(len(maps), residual.shape, tallest=4)
-    figure.set_figwidth(min(figure.get_figwidth() + 1, _WIDTH))
+    maps += [] if brightness is None else [("Brightness", brightness, "cividis")]
+    figure, panels = _map_panels(len(maps), residual.shape, after=1, right=0)
     for axes, (name, values, palette) in zip(panels, maps, strict=True):
         known = values[np.isfinite(values)]
         top = (np.percentile(known, 99.8) if known.size else 0) or 1
         colours = colormaps[palette].with_extremes(bad=_NO_DATA)
-        image = axes.imshow(values, colours, vmin=0, vmax=top, interpolation="none")
-        axes.set_title(name, fontsize=10, loc="left", color=INK)
-        figure.colorbar(image, ax=axes, shrink=0.8, extend="max").outline.set_visible(False)
+        _colour_bar(axes.imshow(values, colours, vmin=0, vmax=top, interpolation="none"))
+        _title(axes, name)
     return figure
 
 
@@ -172,8 +203,8 @@ def plot_count(
     counts: np.ndarray, misfits: np.ndarray, *, noise: float, used: int, others: Sequence[int] = ()
 ) -> Figure:
     """The misfit that each number of endmembers leaves, with the number used and its rivals."""
-    figure = new_figure(7.5, 3.3)
-    axes = figure.add_subplot(xlabel="number of endmembers", ylabel="misfit (degrees)")
+    figure, (axes,) = _panels(1, 1, (7.2, 2.8), (0.7, 0.15, 0.2, 0.55))
+    axes.set(xlabel="number of endmembers", ylabel="misfit (degrees)")
     axes.plot(counts, misfits, ".-", color=FAINT)
     for name, marked, face in (("used", [used], colour(0)), ("also likely", others, "white")):
         if (at := np.isin(counts, marked)).any():
@@ -183,8 +214,8 @@ def plot_count(
         axes.set_yscale("log", subs=[2, 5])
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("{x:g}")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False, fontsize=9)
+    axes.locator_params("x", integer=True)
+    axes.legend(frameon=False, fontsize=9, loc="upper right")
     tidy(axes)
     axes.tick_params(which="minor", color=FAINT, labelsize=9)
     return figure

@@ -127,10 +127,10 @@ def _spectral_figures(result: Unmixing, shown: list[int]) -> dict[str, Figure]:
     return drawn
 
 
-def _reference(match: Any) -> tuple[str, np.ndarray] | None:
+def _reference(match: Any) -> tuple[str, np.ndarray | None]:
     if match.name is None:
-        return None
-    return f"{match.candidates[0].angle:.1f}° {match.name}", match.candidates[0].spectrum
+        return "no match", None
+    return f"{match.candidates[0].angle:.1f}°", match.candidates[0].spectrum
 
 
 def _map_figures(
