@@ -143,11 +143,15 @@ def test_a_stray_word_is_placed(read, row, word):
         ("", "is empty"),
         ("a,b\n", "no rows"),
         ("a,b\nx,y\nz,w\n", "no column of numbers"),
-        ("a,b,c\n1,2,3\n4,5\n7,8,9\n", "Row 3 has 2 cells"),
-        ("a,b,c\n1,2,3\n4,5,6,7\n7,8,9\n", "Row 3 has 4 cells"),
+        ("a,b,c\n1,2,3\n4,5\n7,8,9\n", "Row 3 has 2 cell"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n7,8,9\n", "Row 3 has 4 cell"),
         ("a,b\n1,12 kg\n5,900 g\n2,3 kg\n", "Row 3, column 'b'"),
         ("a,b\n1,<LOD\n5,<LOD\n2,3.5\n7,<LOD\n3,1.5\n", "Row 2, column 'b'"),
         ('a,b,c\n1,2,3\n4,5,"6\n7,8,9\n3,3,1\n', "Row 3|quote"),
+        ('a,b,note\n1,2,"open\n3,4,x\n5,6,y\n', "Row 2 opens a quote"),
+        ("name,a\nx,abc\ny,3\nz,1\n", "Row 2, column 'a'"),
+        ("name,a,b\nx,abc,\ny,3,5\nz,1,1\n", "Row 2, column 'a'"),
+        ("name,a,b\nx,late,late\ny,3,5\nz,1,1\n", "Row 2, column 'a'"),
         ("a,b\n\0\1\2", "not text"),
         ("PK\3\4 and no more", "xlsx"),
         ("PAR1 and no more", "Parquet"),
@@ -186,6 +190,11 @@ def test_names_that_are_numbers(read, names, index):
     X = np.random.default_rng(0).random((30, len(names)))
     table = read(pd.DataFrame(X, columns=list(names)).to_csv(index=index))
     assert_array_equal(table.values, X)
+
+
+def test_numbered_names_beside_a_heading(read):
+    assert read("gene,1,2,3\nA,5,0,2\nB,0,1,9\nC,3,3,1\n").columns == ["1", "2", "3"]
+    assert len(read("5.1,3.5,1.4,iris\n4.9,3,1.4,iris\n7,3.2,4.7,rose\n").values) == 3
 
 
 def test_header_can_be_stated(read):

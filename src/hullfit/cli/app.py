@@ -3,12 +3,15 @@
 import functools
 import sys
 from collections.abc import Callable, Sequence
-from importlib import import_module, util
 from typing import Annotated, Any
 
 import typer
 
 from hullfit import __version__
+from hullfit.cli.archetypes import archetypes
+from hullfit.cli.demo import demo
+from hullfit.cli.select import select
+from hullfit.cli.unmix import unmix
 
 # Plain help, because loading Rich to draw it takes longer than all the rest.
 app = typer.Typer(
@@ -63,9 +66,8 @@ def _supervised(command: Callable[..., str | None]) -> Callable[..., None]:
     return run
 
 
-for _name in ("demo", "unmix", "archetypes", "select"):
-    if util.find_spec(f"hullfit.cli.{_name}"):
-        app.command()(_supervised(getattr(import_module(f"hullfit.cli.{_name}"), _name)))
+for _command in (demo, unmix, archetypes, select):
+    app.command()(_supervised(_command))
 
 
 def _describe(error: Exception) -> str:

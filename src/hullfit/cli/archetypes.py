@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from hullfit.cli.options import DecimalMark, Fit, Header, Label, Output, Overwrite, Scale, Sheet
+from hullfit.cli.options import (
+    DecimalMark,
+    Fit,
+    Header,
+    Label,
+    OptionalOutput,
+    Overwrite,
+    Scale,
+    Sheet,
+)
 
 if TYPE_CHECKING:
     from hullfit.geometry.scaling import Scaled
@@ -19,7 +28,7 @@ def archetypes(
     table: Annotated[
         Path, Argument(metavar="TABLE", help="CSV or TSV, xlsx, Parquet, .npy or h5ad.")
     ],
-    output: Output,
+    output: OptionalOutput = None,
     k: Annotated[
         int | None,
         Option("-k", min=1, max=1000, metavar="K", help="How many. By default the data decide."),
@@ -55,9 +64,13 @@ def archetypes(
     """
     options = dict(locals())
     from hullfit.io.output import output_folder, write_run
+    from hullfit.io.video import is_video
 
     table.open("rb").close()
-    with output_folder(output, _FILES, overwrite=overwrite) as folder:
+    if is_video(table):
+        raise ValueError(f"{table} is a video; hullfit select picks its key frames")
+    output = output or Path(f"{table.stem}-archetypes")
+    with output_folder(output, _FILES, overwrite=overwrite, inputs=[table]) as folder:
         from hullfit import ArchetypalAnalysis
         from hullfit.blocks.progress import announce
         from hullfit.cli import tabular
@@ -69,8 +82,8 @@ def archetypes(
             k or "auto", robust=robust, archetypoids=archetypoids, delta=delta, random_state=seed
         ).fit(scaled.values, sample_weight=masses)
         errors, stability = model.error_path_, None
-        if k:
-            model.set_params(max_components=min(max(k + 3, 8), _LONGEST_PATH))
+        if errors is None:
+            model.set_params(max_components=min(max(model.n_components_ + 3, 8), _LONGEST_PATH))
             errors = model.error_path(scaled.values, masses)
         if bootstrap:
             stability = model.stability(scaled.values, masses, n_resamples=bootstrap)
@@ -109,7 +122,7 @@ def archetypes(
         )
     n, d = data.values.shape
     found = (
-        f"Archetypes: {len(profiles)}{'' if k else ' (chosen from the data; -k sets it)'}, explaining "
+        f"Archetypes: {tabular.count(len(profiles), k)}, explaining "
         f"{model.explained_variance_ratio_:.1%} of the variance in {n:,} rows of {d:,} columns."
     )
     return "\n".join([found, *tabular.account(data), f"See {output / 'report.html'}"])
@@ -127,7 +140,7 @@ def _masses(data: "Table", column: str) -> Any:
 
 
 def _in_original_units(model: Any, data: "Table", scaled: "Scaled") -> Any:
-    """The archetypes mixed from the rows as given, where possible: no rounding spoils a 0 or 7.4."""
+    """The archetypes mixed from the rows as given, where possible, so that a 0 stays 0."""
     import numpy as np
 
     from hullfit.blocks import as_rows
@@ -142,12 +155,12 @@ def _in_original_units(model: Any, data: "Table", scaled: "Scaled") -> Any:
 
 def _write_tables(folder: Path, data: "Table", profiles: Any, weights: Any) -> None:
     from hullfit.cli.tabular import numbered, write_columns
-    from hullfit.io.annotated import annotate, write_h5ad
+    from hullfit.io.annotated import write_h5ad
 
     shares = numbered("archetype", weights)
     values = zip(data.columns, profiles.T, strict=True)
     write_columns(folder / "archetypes.csv", [("archetype", [name for name, _ in shares]), *values])
     write_columns(folder / "weights.csv", [*data.labels.items(), *shares])
     if data.annotated is not None:
-        annotate(data.annotated, weights, profiles, columns=data.columns)
-        write_h5ad(folder / "archetypes.h5ad", data.annotated)
+        entries = {"components": profiles, "columns": data.columns}
+        write_h5ad(folder / "archetypes.h5ad", data.annotated, "archetypes", weights, **entries)

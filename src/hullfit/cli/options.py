@@ -9,6 +9,15 @@ from typer import Option
 Output = Annotated[
     Path, Option("--output", "-o", metavar="FOLDER", help="Where to write the results.")
 ]
+OptionalOutput = Annotated[
+    Path | None,
+    Option(
+        "--output",
+        "-o",
+        metavar="FOLDER",
+        help="Where to write. By default, named after the input.",
+    ),
+]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace a former run's results. Other files are kept.")
 ]

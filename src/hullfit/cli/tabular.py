@@ -47,10 +47,15 @@ def numbered(stem: str, weights: Any) -> list[tuple[str, Any]]:
     return [(f"{stem}_{i + 1}", column) for i, column in enumerate(weights.T)]
 
 
+def count(found: int, asked: int | None) -> str:
+    """A number of components, and where it came from."""
+    return str(found) if asked else f"{found} (chosen from the data; -k sets it)"
+
+
 def account(table: Table) -> list[str]:
     """What a user should know of how the table was read, as lines to print."""
     labels = [
-        f"{name} ({reason})" if reason != "not numbers" else name
+        name if reason in ("not numbers", "an annotation") else f"{name} ({reason})"
         for name, reason in table.facts["label_columns"].items()
     ]
     listed = ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")

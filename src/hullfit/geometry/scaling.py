@@ -21,7 +21,12 @@ class Scaled:
     divisor: np.ndarray
     mean: np.ndarray  # of each column of X, over its observed cells
     spread: np.ndarray  # their standard deviation
-    missing: int
+    counts: np.ndarray  # their number
+
+    @property
+    def missing(self) -> int:
+        """The number of cells with no value."""
+        return int((self.values.shape[0] - self.counts).sum())
 
     def restore(self, values: np.ndarray) -> np.ndarray:
         """Rows in the units of X."""
@@ -77,8 +82,8 @@ def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
     """
     rows, d = as_rows(X), X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
-        seen, _, first, _ = rows.sum(lambda block, _: _column_sums(block, np.zeros(d)))
-        seen = np.maximum(seen, 1)
+        counts, _, first, _ = rows.sum(lambda block, _: _column_sums(block, np.zeros(d)))
+        seen = np.maximum(counts, 1)
         rough = first / seen
         _, nonzero, first, second = rows.sum(lambda block, _: _column_sums(block, rough))
     if not np.isfinite(second).all():
@@ -91,8 +96,8 @@ def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
     if sparse.issparse(X):
         X = sparse.csr_array(X)
         values = sparse.csr_array((X.data / divisor[X.indices], X.indices, X.indptr), X.shape)
-        return Scaled(values, np.zeros(d), divisor, mean, spread, int(np.isnan(X.data).sum()))
+        return Scaled(values, np.zeros(d), divisor, mean, spread, counts)
     scaled = rows.apply(
         lambda block, _: ((block - mean) / divisor).astype(block.dtype, copy=False), d
     )
-    return Scaled(scaled.collect(), mean, divisor, mean, spread, int(X.size - seen.sum()))
+    return Scaled(scaled.collect(), mean, divisor, mean, spread, counts)

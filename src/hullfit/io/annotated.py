@@ -30,30 +30,9 @@ def read_h5ad(path: Path) -> Table:
     return Table(values, columns, dict(zip(names, labels, strict=True)), annotated=data)
 
 
-def annotate(
-    data: Any, weights: Any, components: Any, *, key: str = "archetypes", **more: Any
-) -> None:
-    """Store a fit in an AnnData object, where Scanpy's plots look for it.
-
-    Parameters
-    ----------
-    data : AnnData
-        Changed in place.
-    weights : array of shape (n_obs, k)
-        Goes to ``data.obsm["X_" + key]``.
-    components : array of shape (k, d)
-        Goes to ``data.uns[key]["components"]``.
-    key : str
-        The name to store them under.
-    **more
-        Further entries for ``data.uns[key]``.
-    """
-    data.obsm[f"X_{key}"] = np.asarray(weights)
-    data.uns[key] = {"components": np.asarray(components), **more}
-
-
-def write_h5ad(path: Path, data: Any) -> None:
-    """Write an AnnData object."""
+def write_h5ad(path: Path, data: Any, key: str, weights: np.ndarray, **entries: Any) -> None:
+    """Write an AnnData object with weights in ``obsm["X_" + key]`` and more in ``uns[key]``."""
+    data.obsm[f"X_{key}"], data.uns[key] = weights, entries
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         data.write_h5ad(path)

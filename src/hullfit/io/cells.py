@@ -6,6 +6,7 @@ import io
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -20,7 +21,7 @@ from hullfit.io.numbers import is_number
 from hullfit.io.text import decode
 
 MAX_COLUMNS = 200_000
-_SAMPLE_LINES, _SAMPLE_CELLS = 200, 20_000
+_SAMPLE = 200  # rows and columns
 
 
 @dataclass
@@ -32,9 +33,8 @@ class Cells:
     facts: dict[str, Any] = field(default_factory=dict)  # what was chosen: a delimiter or a sheet
 
     def head(self) -> list[list[str]]:
-        """The first rows, without spaces around the cells: enough to judge the layout by."""
-        count = max(min(_SAMPLE_LINES, 5 * _SAMPLE_CELLS // max(self.grid.num_columns, 1)), 30)
-        columns = [column.to_pylist() for column in self.grid.slice(0, count).columns]
+        """The top left corner, without spaces around the cells: enough to judge the layout by."""
+        columns = [column[:_SAMPLE].to_pylist() for column in self.grid.columns[:_SAMPLE]]
         return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
 
 
@@ -57,10 +57,10 @@ def _sniff(text: str) -> tuple[str, int]:
     """
     lines = re.finditer(r"[^\r\n]+", text)
     sample, size = [], 0
-    for line in islice(lines, _SAMPLE_LINES):
+    for line in islice(lines, _SAMPLE):
         sample.append(line[0].strip(" "))
         size += len(sample[-1])
-        if size > 8 * _SAMPLE_CELLS and len(sample) >= 12:
+        if size > 200_000 and len(sample) >= 12:
             break
     head, choices = "\n".join(sample), [((-1, 0), ";", 1)]
     for delimiter in filter(head.__contains__, "\t;|, "):
@@ -68,15 +68,14 @@ def _sniff(text: str) -> tuple[str, int]:
             rows = list(_records(head, delimiter))
         except csv.Error:  # a cell beyond the parser's limit: a long line that this does not split
             continue
-        numbers = [sum(len(c.strip()) for c in row[:200] if is_number(c)) for row in rows]
+        numbers = [sum(len(c.strip()) for c in row[:_SAMPLE] if is_number(c)) for row in rows]
         widths: Counter[int] = Counter()
         for row, count in zip(rows, numbers, strict=True):
             widths[len(row)] += 1 + 100 * (count > 0)
         width = max(widths, key=lambda w: (widths[w], w), default=1)
-        if width > 1:
-            # Spaces also stand between words and after other delimiters, so they come last.
-            weight = 1 if delimiter == " " else 4
-            choices.append(((weight * sum(numbers), widths[width]), delimiter, width))
+        # Spaces also stand between words and after other delimiters, so they are a last resort.
+        if width > 1 and (delimiter != " " or max(choices)[0][0] <= 0):
+            choices.append(((sum(numbers), widths[width]), delimiter, width))
     return max(choices, key=lambda choice: choice[0])[1:]
 
 
@@ -101,6 +100,10 @@ def read_delimited(path: Path) -> Cells:
         cells = _parse(data, delimiter, width, quoted)
     except (pa.ArrowInvalid, csv.Error) as error:
         raise ValueError(f"{path} has an unclosed quote or an endless line: {error}") from None
+    # Arrow lets a quote that is never closed swallow the rest of the file.
+    last = (cells.grid.columns[-1][-1].as_py() or "") if len(cells.grid) else ""
+    if last.endswith(("\r", "\n")) and not data[-999:].rstrip().endswith(b'"'):
+        raise ValueError(f"Row {len(cells.grid)} opens a quote that is never closed")
     cells.facts["delimiter"] = delimiter
     return cells
 
@@ -113,29 +116,31 @@ def _parse(data: bytes, delimiter: str, width: int, quoted: bool) -> Cells:
         odd[row.number - 1] = next(_records(row.text, delimiter), [])
         return "skip"
 
-    grid = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        # Only the serial reader knows the numbers of the rows that it sets aside.
-        arrow_csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=max(2**22, min(2**13 * width, 2**28))
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=quoted,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
-    if not odd:
-        return Cells(grid)
+    def read(handler: Any) -> pa.Table:
+        size = max(2**22, min(2**13 * width, 2**28))
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            # Only the serial reader knows the numbers of the rows that it sets aside.
+            arrow_csv.ReadOptions(column_names=names, use_threads=not handler, block_size=size),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+
+    with suppress(pa.ArrowInvalid):
+        return Cells(read(None))
+    grid = read(set_aside)
     if len(odd) * width > 10**6 + len(data):
-        raise ValueError(f"Most rows are far shorter than the first, which have {width:,} cells")
+        raise ValueError(f"Row after row is far short of the first ones' {width:,} cells")
     is_odd = np.zeros(len(grid) + len(odd), bool)
     is_odd[list(odd)] = True
     order = np.where(is_odd, len(grid) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1

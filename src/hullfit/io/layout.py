@@ -10,6 +10,11 @@ from pyarrow import compute
 from hullfit.io.cells import Cells
 from hullfit.io.numbers import is_missing, is_number
 
+# What stands over the labels when the other names are numbers.
+_HEADING = re.compile(
+    r"(?i)(\w+[ _])?(name|id|label|sample|index|date|time|gene|country|region|spectrum|material)s?"
+)
+
 
 @dataclass
 class Columns:
@@ -29,7 +34,7 @@ def _as_floats(rows: list[list[str]], columns: np.ndarray) -> np.ndarray:
         except ValueError:
             return np.nan
 
-    return np.array([[number(row[j]) for j in columns[:200]] for row in rows])
+    return np.array([[number(row[j]) for j in columns] for row in rows])
 
 
 def _names_are_numbers(first: np.ndarray, others: np.ndarray) -> bool:
@@ -41,15 +46,15 @@ def _names_are_numbers(first: np.ndarray, others: np.ndarray) -> bool:
     if len(first) < 2 or not len(others) or not np.isfinite(first).all():
         return False
     steps = np.diff(np.vstack([first, others]))
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
-    even = ordered & np.isclose(steps, steps[:, :1]).all(axis=1)
+    ordered: Any = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    even: Any = ordered & np.isclose(steps, steps[:, :1]).all(axis=1)
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-    apart = np.abs(first - (low + high) / 2) > 3 * (high - low)
+    apart = np.abs(first - (low + high) / 2) > (3 if len(others) > 3 else 100) * (high - low)
     counting = steps[0, 0] == 1 and (first[0] == 0 or first[0] > 1000)
     return bool(
         ordered[0]
         and (
-            (apart.mean() > 0.75 and len(others) > 3)
+            (apart.mean() > 0.75 and len(others) > 1)
             or (even[0] and even[1:].mean() < 0.05 and (len(first) > 3 or counting))
             or (len(first) > 7 and not ordered[1:].any())
         )
@@ -76,12 +81,14 @@ def _find_header(head: list[list[str]], ragged: Any, header: bool | None) -> tup
     # Of group names, column names and units, the column names differ the most.
     above = [i for i in range(solid) if wordy[i] and filled[i] >= usual / 2]
     if above and header is not False:
-        order = above if usual > 2 else above[::-1]
-        top = max(order, key=lambda i: len({head[i][j] for j in np.flatnonzero(~number[i])} - {""}))
+        kinds = {i: {head[i][j] for j in np.flatnonzero(~number[i])} - {""} for i in above}
+        titles = [i for i in above if not filled[i + 1] or head[i][0].endswith(":") or not whole[i]]
+        top = max(above, key=lambda i: (len(kinds[i]), i not in titles))
         if filled[top] >= usual - 1 or not _numeric_header(head, number, data, solid):
             start = top + 1
-            units = (wordy & (words > 1)) | (wordy & (numbers == 0) & (numeric.sum() > 1))
-            while start < solid and (units[start] or not filled[start]):
+            while start < solid and (
+                not filled[start] or (wordy[start] and _are_units(head[start], numeric))
+            ):
                 start += 1
             return top, start
     first = int(((numbers > words) & (filled >= usual - 1)).argmax())
@@ -90,7 +97,17 @@ def _find_header(head: list[list[str]], ragged: Any, header: bool | None) -> tup
     return None, min(int(data.argmax()), first)
 
 
+def _are_units(row: list[str], numeric: np.ndarray) -> bool:
+    """Whether a row of words under the header gives units, and is not a sample gone wrong."""
+    cells, labels = ({row[j] for j in np.flatnonzero(side)} - {""} for side in (numeric, ~numeric))
+    words = {cell for cell in cells if not is_number(cell) and not is_missing(cell)}
+    signs = all(word[0] in "([%$€£°" for word in words)
+    return len(words) > 1 or signs or (words == cells and numeric.sum() > 1 and not labels)
+
+
 def _numeric_header(head: list[list[str]], number: np.ndarray, data: np.ndarray, row: int) -> bool:
+    if _HEADING.fullmatch(head[row][0]) and not any(_HEADING.match(r[0]) for r in head[row + 1 :]):
+        return True
     below = [head[i] for i in np.flatnonzero(data) if i > row]
     values = _as_floats([head[row], *below], np.flatnonzero(number[row]))
     with np.errstate(all="ignore"):
@@ -128,7 +145,8 @@ def find_columns(cells: Cells, header: bool | None = None) -> Columns:
     """Cut the table out of a grid. ``header`` says whether it has names, if the caller knows."""
     head, width = cells.head(), cells.grid.num_columns
     top, start = _find_header(head, cells.ragged, header)
-    names = [""] * width if top is None else [" ".join(name.split()) for name in head[top]]
+    written = [None if top is None else column[top].as_py() for column in cells.grid.columns]
+    names = [" ".join((name or "").split()) for name in written]
     names[0] = names[0].removeprefix("# ")
     rows = _occupied(cells.grid)
     skipped = [int(row) + 1 for row in rows[rows < start] if row != top]
@@ -139,14 +157,14 @@ def find_columns(cells: Cells, header: bool | None = None) -> Columns:
         raise ValueError("There are no rows of data")
 
     uneven = [int(row) for row in rows[np.isin(rows, list(cells.ragged))][:1]]
-    if top in cells.ragged and any(row[-1] for row in head[start:]):
+    if top in cells.ragged and _filled(cells.grid.columns[-1][start:]).any():
         if cells.ragged[top] == width - 1 > 1:  # R writes no name over its row names
             names = ["", *names[:-1]]
         else:
             uneven = [top]
     if uneven:
         raise ValueError(
-            f"Row {uneven[0] + 1} has {cells.ragged[uneven[0]]} cells, but most rows have {width}"
+            f"Row {uneven[0] + 1} has {cells.ragged[uneven[0]]} cell(s), but most rows have {width}"
         )
     together = rows[-1] - rows[0] == len(rows) - 1
     body = cells.grid.slice(rows[0], len(rows)) if together else cells.grid.take(rows)
@@ -154,7 +172,7 @@ def find_columns(cells: Cells, header: bool | None = None) -> Columns:
     notes = []
     if top is None:
         notes.append("No row holds column names. If the first one does, give --header.")
-    elif header is None and sum(map(is_number, names)) > width / 2:
+    elif header is None and sum(map(is_number, head[top])) > len(head[top]) / 2:
         notes.append(f"Row {top + 1} was read as column names. If it is data, give --no-header.")
     if skipped:
         listed = ", ".join(map(str, sorted(skipped)))

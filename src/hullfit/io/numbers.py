@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n", "?", ".")
-MISSING += ("-", "--", "–", "—")
+MISSING = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n", "?", "."]
+MISSING += ["-", "--", "–", "—"]
 
 # These patterns serve both Python's engine and Arrow's.
 _UNIT = r"(?: ?(?:[%‰$€£¥₹]|[^\s\d.,:;()+-]{1,8}))"
@@ -73,7 +73,6 @@ def _plainly(cells: Any) -> Numbers | None:
     """The quick way, for numbers as programs write them."""
     for prepare in (lambda cells: cells, _present):
         with suppress(pa.ArrowInvalid):
-            _floats(prepare(cells[:50]))  # a cast goes on to the end, slowly, after it has failed
             return Numbers(_floats(prepare(cells)), np.empty(0, int))
     return None
 
@@ -92,7 +91,10 @@ class _Styled:
             cells = self._bare(cells)
             self.fits = {mark: _matches(cells, pattern) for mark, pattern in _WRITTEN.items()}
         self.cells = cells
-        self.votes = {m: int((self.fits[m] & ~self.fits[other]).sum()) for m, other in (".,", ",.")}
+        point, comma = self.fits["."], self.fits[","]
+        # The mark that more cells fit, and whether they are enough to speak for other columns.
+        self.mark = None if (point == comma).all() else "," if comma.sum() > point.sum() else "."
+        self.votes = (point | comma).sum() > self.filled.sum() / 2
 
     def _bare(self, cells: Any) -> Any:
         """Move minus signs to the front, and take off a unit that most cells bear."""
@@ -138,12 +140,25 @@ class _Styled:
         return Numbers(values, np.flatnonzero(words), numeric, self.unit, row)
 
 
-def _is_text(cells: Any) -> bool:
-    """Whether a long column is clearly words, judged on cells from all along it."""
-    if len(cells) <= 2000:
-        return False
-    sample = set(compute.drop_null(cells.take(np.arange(0, len(cells), len(cells) // 1000))))
-    return len(sample) > 200 and not any(is_number(cell.as_py()) for cell in sample)
+def _as_words(cells: Any) -> Numbers | None:
+    """The quick way for labels, judged on a sample of the different cells."""
+    cells = _present(cells)
+    kinds = compute.drop_null(compute.unique(cells))
+    sample = kinds.take(np.arange(0, len(kinds), len(kinds) // 200 + 1)).to_pylist()
+    if not sample or any(map(is_number, sample)):
+        return None
+    words = np.flatnonzero(_mask(compute.is_valid(cells)))
+    return Numbers(np.full(len(cells), np.nan), words, numeric=False)
+
+
+def _shows(cells: Any, mark: str) -> bool:
+    """Whether one of the first cells has a mark that cannot stand between thousands."""
+    first = "\n".join(filter(None, cells[:100].to_pylist()))
+    return bool(re.search(rf"(?m)^[+-]?(\d*[{mark}](\d\d?|\d{{4,}})|0[{mark}]\d+)$", first))
+
+
+def _holds(cells: Any, text: str) -> bool:
+    return bool(compute.any(compute.match_substring(cells, text)).as_py())
 
 
 def parse_columns(columns: Sequence[Any], decimal: str | None = None) -> tuple[list[Numbers], str]:
@@ -152,23 +167,31 @@ def parse_columns(columns: Sequence[Any], decimal: str | None = None) -> tuple[l
     A column's own cells decide its mark where they can, as 1,5 does. Where they cannot, as with
     1,234, the other columns do.
     """
-    parsed = [None if decimal == "," else _plainly(cells) for cells in columns]
+    plain, settled, styled, marks = {}, {}, {}, set()
     for i, cells in enumerate(columns):
-        if parsed[i] is None and _is_text(cells):
-            words = np.flatnonzero(_mask(compute.is_valid(cells)))
-            parsed[i] = Numbers(np.full(len(cells), np.nan), words, numeric=False)
-    styled = {i: _Styled(cells) for i, cells in enumerate(columns) if parsed[i] is None}
-    if any((s.fits[","] & _matches(s.cells, ",")).any() for s in styled.values()):
-        # With commas about, 1.234 is not plain after all.
-        plain = [i for i, numbers in enumerate(parsed) if numbers and numbers.numeric]
-        styled |= {i: _Styled(columns[i]) for i in plain}
-    voters = [s for s in styled.values() if (s.fits["."] | s.fits[","]).sum() > s.filled.sum() / 2]
-    marks = [mark for mark in ".," if any(_own_mark(s) == mark for s in voters)]
-    common = decimal or (marks[0] if len(marks) == 1 else None)
-    for i, column in styled.items():
-        parsed[i] = column.read(decimal or _own_mark(column) or common)
-    return [numbers for numbers in parsed if numbers], common or "."
-
-
-def _own_mark(column: _Styled) -> str | None:
-    return max(".,", key=column.votes.__getitem__) if any(column.votes.values()) else None
+        # A cast that fails still goes on to the end, and slowly, so a long column is tried first.
+        if (len(cells) < 500 or _plainly(cells[:50])) and (numbers := _plainly(cells)):
+            plain[i] = numbers
+        elif (
+            decimal != "."
+            and _shows(cells, ",")
+            and not _holds(cells, ".")
+            and (numbers := _plainly(compute.replace_substring(cells, ",", ".")))
+        ):
+            settled[i] = numbers
+            marks.add(",")
+        elif numbers := _as_words(cells):
+            settled[i] = numbers
+        else:
+            styled[i] = _Styled(cells)
+    if decimal == "," or marks or any(_holds(column.cells, ",") for column in styled.values()):
+        for i in plain:  # with commas about, 1.234 is not plain after all
+            if decimal != "," and _shows(columns[i], "."):
+                marks.add(".")
+            elif _holds(columns[i], "."):
+                styled[i] = _Styled(columns[i])
+    marks |= {column.mark for column in styled.values() if column.mark and column.votes}
+    common = decimal or (marks.pop() if len(marks) == 1 else None)
+    read = {i: column.read(decimal or column.mark or common) for i, column in styled.items()}
+    parsed = plain | settled | read
+    return [parsed[i] for i in range(len(columns))], common or "."

@@ -22,19 +22,29 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @contextmanager
 def output_folder(
-    path: str | os.PathLike[str], names: Iterable[str] = (), *, overwrite: bool = False
+    path: str | os.PathLike[str],
+    names: Iterable[str] = (),
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[Path] = (),
 ) -> Iterator[Path]:
     """Give a hidden folder to write in, whose files move to ``path`` if the block ends well.
 
     Enter it before the long work: it fails at once if ``path`` cannot be written, holds a former
     run (unless ``overwrite``), or holds a file of the user's under one of the ``names`` that the
-    block will write. Only files that a former run.json lists are ever replaced.
+    block will write. Only files that a former run.json lists are ever replaced, and not even
+    those if one is among the run's ``inputs``.
     """
     target = Path(path)
     existed = os.path.lexists(target)
     if existed and not target.is_dir():
         raise NotADirectoryError(f"The output {target} is a file; give a folder")
-    _replaceable(target, names, overwrite)
+    doomed = {(target / name).resolve() for name in _replaceable(target, names, overwrite)}
+    for source in inputs:
+        if source.resolve() in doomed:
+            raise FileExistsError(
+                f"--overwrite would delete the input {source}; choose another folder"
+            )
     home = target if existed else target.parent
     made = [folder for folder in (home, *home.parents) if not folder.exists()]
     stage = home / f".hullfit-{secrets.token_hex(4)}.partial"
@@ -54,9 +64,14 @@ def output_folder(
         raise OSError(f"Cannot write to {target}: {os.strerror(error.errno)}") from None
     finally:
         shutil.rmtree(stage, ignore_errors=True)
-        for folder in made:
-            with suppress(OSError):  # it is not empty, so the results are in it
-                folder.rmdir()
+        _prune(made)
+
+
+def _prune(folders: Iterable[Path]) -> None:
+    """Remove those of some folders that are empty."""
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _files(folder: Path) -> list[str]:
@@ -107,6 +122,7 @@ def _merge(stage: Path, target: Path, former: list[str]) -> None:
             undo.callback(move_back, source, destination)
             source.rename(destination)
         undo.pop_all()
+    _prune(target / parent for name in former for parent in Path(name).parents[:-1])
 
 
 def write_csv(path: Path, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:

@@ -26,6 +26,14 @@ _DATES = {"date", "datetime", "timestamp", "datum"}
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
 
 
+def _are_dates(values: np.ndarray) -> bool:
+    """Whether whole numbers are all like 20240131."""
+    if not 19e6 < values.min() <= values.max() < 21e6 or len(values) < 3:
+        return False
+    month, day = np.divmod(values % 10_000, 100)
+    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+
+
 def _why_label(name: str, position: int, values: np.ndarray, cells: Any) -> str | None:
     """The reason that a column of numbers is no measurement, if there is one."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
@@ -36,7 +44,9 @@ def _why_label(name: str, position: int, values: np.ndarray, cells: Any) -> str 
     values = values[~np.isnan(values)]
     if (np.floor(values) < values).any():
         return None
-    if words == ["year"] and values.min() > 1000:
+    if not len(values):
+        return None
+    if (words == ["year"] and values.min() > 1000) or _are_dates(values):
         return "a date"
     if _CODES & set(words[-1:]) or words[:1] == ["id"]:
         return "an identifier or a category"
@@ -99,8 +109,8 @@ def _check_numbers(name: str, numbers: Numbers, cells: Any, rows: np.ndarray) ->
     if len(words := numbers.words[numbers.words < len(rows)]):
         more = f", one of {len(words):,} such cells" if len(words) > 1 else ""
         raise ValueError(
-            f"{place(words[0])}, which is not a number like the others{more}. Correct or empty the cell, "
-            f"or leave the column out of the fit with --label {name!r}"
+            f"{place(words[0])}, which is not a number like the others{more}. "
+            f"Correct or empty the cell, or leave the column out with --label {name!r}"
         )
     if numbers.doubtful is not None:
         raise ValueError(

@@ -55,7 +55,7 @@ def read_table(
         kind = _SIGNATURES.get(file.read(4), "text")
     if path.suffix.lower() in _FOREIGN:
         raise ValueError(
-            f"{path}: {path.suffix} tables are not read. Save it as CSV, xlsx, Parquet, .npy or h5ad"
+            f"{path}: {path.suffix} is not read. Save the table as CSV, xlsx, Parquet, .npy or h5ad"
         )
     if sheet and kind != "xlsx":
         raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")

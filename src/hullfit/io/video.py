@@ -48,7 +48,7 @@ class Video:
     notes: list[str]
 
     def pictures(self, rows: Sequence[int], *, longest: int = 1280) -> list[np.ndarray]:
-        """The frames behind some rows, as upright RGB arrays of at most ``longest`` pixels a side."""
+        """The frames behind some rows, as upright RGB arrays up to ``longest`` pixels a side."""
         found = {}
         if (np.diff(self.stamps) > 0).all():
             with _opened(self.path) as (av, container, stream), suppress(av.FFmpegError):

@@ -59,18 +59,18 @@ def plot_profiles(
     axes = figure.add_subplot()
     mesh = axes.pcolormesh(scores, cmap="RdBu_r", vmin=-3, vmax=3, ec="w", lw=1.5 if k < 30 else 0)
     for (i, j), value in np.ndenumerate(values if k <= 14 else np.empty((0, 0))):
-        text = _figure(value, spread[shown[i]])
+        text = rounded(value, spread[shown[i]])
         shade = "white" if abs(scores[i, j]) > 1.8 else INK
         axes.text(j + 0.5, i + 0.5, text, ha="center", va="center", size=9 - k // 8, color=shade,
                   in_layout=False)  # fmt: skip
     columns = [f"column {j + 1}" for j in range(d)] if columns is None else list(columns)
     heads = [*map(label, component_names(k) if names is None else names), "mean"]
+    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=10 if k < 30 else 6)
     axes.set_xticks(np.arange(k + 1) + 0.5, heads, rotation=90 if k > 14 else 0)
     axes.set_yticks(np.arange(len(shown)) + 0.5, [label(columns[j]) for j in shown])
     for i, head in enumerate(axes.get_xticklabels()[:k]):
         head.set(color=colour(i), weight="bold")
     axes.invert_yaxis()
-    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=10 if k < 30 else 6)
     axes.spines[:].set_visible(False)
     bar = figure.colorbar(mesh, aspect=5 + len(shown), extend="both", pad=0.03)
     bar.set_label("standard deviations from the mean", size=9)
@@ -78,11 +78,13 @@ def plot_profiles(
     return figure
 
 
-def _figure(value: float, spread: float) -> str:
+def rounded(value: float, spread: float) -> str:
     """A value with the digits that its column's spread calls for."""
+    if np.isnan(value):
+        return "–"
     if not 1e-4 < (spread or abs(value)) < 1e7 or abs(value) > 1e8:
         return f"{value:.3g}"
-    return f"{value:z,.{max(1 - int(np.floor(np.log10(spread or abs(value) / 10))), 0)}f}"
+    return f"{value:z,.{max(1 - int(np.floor(np.log10(spread / 2 or abs(value) / 10))), 0)}f}"
 
 
 def _ring(weights: np.ndarray) -> np.ndarray:
@@ -131,18 +133,22 @@ def plot_simplex(weights: Any, *, names: Sequence[str] | None = None, groups: An
         figure.legend(dots, texts, loc="outside right center", frameon=False, fontsize=9)
     palette = to_rgba_array([colour(i) for i in range(shades.max() + 1)], alpha=0.65)
     size = np.clip(12_000 / len(points), 2, 28)
-    axes.scatter(*points.T, s=size, c=palette[shades], lw=0, rasterized=len(points) > 1000)
+    x, y = points.T
+    axes.scatter(x, y, s=size, c=palette[shades], lw=0, rasterized=len(points) > 1000)
     for i, name in enumerate(component_names(k) if names is None else names):
         ink = colour(i) if groups is None else INK
-        axes.plot(*corners[i], "o", ms=9, color=ink, mec="white")
-        axes.text(*1.13 * corners[i], label(name), ha="center", va="center", color=ink,
+        x, y = corners[i]
+        axes.plot(x, y, "o", ms=9, color=ink, mec="white")
+        axes.text(1.13 * x, 1.13 * y, label(name), ha="center", va="center", color=ink,
                   weight="bold", size=11 if k < 25 else 6)  # fmt: skip
     axes.margins(0.1)
     axes.set_axis_off()
     return figure
 
 
-def plot_error_curve(counts: Any, errors: Any, *, chosen: int | None = None) -> Figure:
+def plot_error_curve(
+    counts: Any, errors: Any, *, chosen: int | None = None, title: str = "variance unexplained"
+) -> Figure:
     """Draw the unexplained share of the variance against the number of components.
 
     Parameters
@@ -150,14 +156,16 @@ def plot_error_curve(counts: Any, errors: Any, *, chosen: int | None = None) -> 
     counts, errors : arrays of shape (m,)
     chosen : int, optional
         The count to mark.
+    title : str
+        What the errors are shares of, if not the variance.
     """
     counts, errors = np.asarray(counts), np.asarray(errors)
     figure = new_figure(6.4, 3.2)
-    axes = figure.add_subplot(xlabel="number of components, k", ylabel="variance unexplained")
+    axes = figure.add_subplot(xlabel="number of components, k", ylabel=title)
     axes.plot(counts, errors, "o-", color=colour(0), ms=4, clip_on=False)
-    for error in errors[counts == chosen]:
-        axes.plot(chosen, error, "o", ms=12, mfc="none", mec=colour(3), mew=2, clip_on=False)
-        axes.annotate(f"k = {chosen}", (chosen or 0, error), (8, 9), textcoords="offset points")
+    for count, error in np.c_[counts, errors][counts == chosen]:
+        axes.plot(count, error, "o", ms=12, mfc="none", mec=colour(3), mew=2, clip_on=False)
+        axes.annotate(f"k = {chosen}", (count, error), (8, 9), textcoords="offset points")
     axes.set_ylim(0)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -7,9 +7,17 @@ from typing import Any
 import numpy as np
 from pyarrow import compute
 
+from hullfit.blocks import as_rows
 from hullfit.geometry.scaling import Scaled
+from hullfit.geometry.simplex import Hull
 from hullfit.io.table import Table
-from hullfit.plots.mixtures import component_names, plot_error_curve, plot_profiles, plot_simplex
+from hullfit.plots.mixtures import (
+    component_names,
+    plot_error_curve,
+    plot_profiles,
+    plot_simplex,
+    rounded,
+)
 from hullfit.report.page import write_page
 
 
@@ -25,7 +33,11 @@ def _traits(profile: np.ndarray, table: Table, scaled: Scaled) -> dict[str, list
     """The columns in which a component lies farthest above the mean, and farthest below."""
     scores = (profile - scaled.mean) / np.where(scaled.spread > 0, scaled.spread, np.inf)
     return {
-        side: [(table.columns[j], profile[j]) for j in np.argsort(-signed)[:3] if signed[j] > 0.5]
+        side: [
+            (table.columns[j], rounded(profile[j], scaled.spread[j]))
+            for j in np.argsort(-signed)[:3]
+            if signed[j] > 0.5
+        ]
         for side, signed in (("High", scores), ("Low", -scores))
     }
 
@@ -70,8 +82,35 @@ def write_archetypes_report(
         "archetypes.html",
         options=options,
         model=model,
+        explained=model.explained_variance_ratio_,
         nearest=nearest,
         stability=stability,
         curve=plot_error_curve(list(curve), list(curve.values()), chosen=k),
         **_common(table, scaled, profiles, model.weights_, "A"),
+    )
+
+
+def write_selection_report(
+    path: Path,
+    options: Mapping[str, Any],
+    table: Table,
+    scaled: Scaled,
+    model: Any,
+    profiles: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Write the page for a fitted ``SelfDictionary``, whose selected rows are ``profiles``."""
+    hull, (radii, counts) = Hull(model.components_), model.path_
+    left = as_rows(scaled.values).sum(lambda b, _: np.nansum(hull.project(b)[1]))
+    total = scaled.counts @ (scaled.spread / scaled.divisor) ** 2
+    write_page(
+        path,
+        "selection.html",
+        options=options,
+        model=model,
+        explained=1 - left / total if total else 1.0,
+        curve=plot_error_curve(
+            counts, radii / (radii[0] or 1), chosen=len(profiles), title="largest distance"
+        ),
+        **_common(table, scaled, profiles, weights, "S"),
     )

@@ -1,0 +1,153 @@
+"""``hullfit select``: a video's key frames, or a table's representative rows."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hullfit.cli.options import (
+    DecimalMark,
+    Fit,
+    Header,
+    Label,
+    OptionalOutput,
+    Overwrite,
+    Scale,
+    Sheet,
+)
+
+_FILES = ("selected.csv", "weights.csv", "report.html")
+_FOR_TABLES = ("label", "fit", "header", "decimal", "sheet")
+
+
+def select(
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="TABLE_OR_VIDEO", help="A video, or CSV or TSV, xlsx, Parquet, .npy or h5ad."
+        ),
+    ],
+    output: OptionalOutput = None,
+    k: Annotated[
+        int | None,
+        Option("-k", min=1, max=200, metavar="K", help="How many. By default the data decide."),
+    ] = None,
+    scale: Scale = True,
+    label: Label = None,
+    fit: Fit = None,
+    header: Header = None,
+    decimal: DecimalMark = None,
+    sheet: Sheet = None,
+    overwrite: Overwrite = False,
+) -> str:
+    """Pick a video's key frames, or the rows that stand for a table.
+
+    Writes selected.csv, weights.csv, report.html and run.json, and for a video the frames and
+    contact_sheet.jpg.
+    """
+    options = dict(locals())
+    from hullfit.io.output import output_folder
+    from hullfit.io.video import is_video
+
+    source.open("rb").close()
+    output = output or Path(f"{source.stem}-selected")
+    if video := is_video(source):
+        for name in _FOR_TABLES:
+            if options[name] is not None:
+                raise ValueError(f"--{name} applies to tables, and {source} is a video")
+    names = (*_FILES, "contact_sheet.jpg" if video else "selected.h5ad")
+    with output_folder(output, names, overwrite=overwrite, inputs=[source]) as folder:
+        lines = (_key_frames if video else _rows)(folder, options)
+    return "\n".join([*lines, f"See {output / 'report.html'}"])
+
+
+def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
+    from hullfit import SelfDictionary
+    from hullfit.blocks import as_rows
+    from hullfit.blocks.progress import announce
+    from hullfit.cli import tabular
+    from hullfit.io.annotated import write_h5ad
+    from hullfit.io.output import write_run
+    from hullfit.report.tables import write_selection_report
+
+    data, scaled = tabular.load(options["source"], options)
+    model = SelfDictionary(options["k"] or "auto").fit(scaled.values)
+    weights, rows = model.transform(scaled.values), model.indices_
+
+    announce("Writing the results")
+    values, shares = as_rows(data.values).take(rows), tabular.numbered("selected", weights)
+    tabular.write_columns(
+        folder / "selected.csv",
+        [
+            ("selected", [name for name, _ in shares]),
+            ("row", rows + 1),
+            *((name, cells.take(rows)) for name, cells in data.labels.items()),
+            *zip(data.columns, values.T, strict=True),
+        ],
+    )
+    tabular.write_columns(folder / "weights.csv", [*data.labels.items(), *shares])
+    if data.annotated is not None:
+        entries = {"components": values, "columns": data.columns, "indices": rows}
+        write_h5ad(folder / "selected.h5ad", data.annotated, "selected", weights, **entries)
+    write_selection_report(folder / "report.html", options, data, scaled, model, values, weights)
+    write_run(
+        folder,
+        "select",
+        options=options,
+        decisions=_decisions(model) | tabular.table_decisions(data, scaled),
+        results={"selected_rows": rows + 1},
+        notes=data.notes,
+    )
+    found = f"Rows selected: {tabular.count(len(rows), options['k'])}, of {len(weights):,}."
+    return [found, *tabular.account(data)]
+
+
+def _key_frames(folder: Path, options: Mapping[str, Any]) -> list[str]:
+    from hullfit.io.video import read_video, timestamp
+
+    video = read_video(options["source"])
+
+    from hullfit.blocks.progress import announce
+    from hullfit.cli import tabular
+    from hullfit.estimators.key_frames import key_frames
+    from hullfit.io.output import write_csv, write_run
+    from hullfit.report.video import write_video_report
+
+    rows, weights = key_frames(video, options["k"])
+    pictures = video.pictures(rows)
+
+    announce("Writing the results")
+    shares, times = tabular.numbered("selected", weights), video.times.round(6)
+    stamps = [timestamp(seconds) for seconds in times[rows]]
+    images = write_video_report(folder, options, video, rows, weights, pictures)
+    write_csv(
+        folder / "selected.csv",
+        {
+            "selected": [name for name, _ in shares],
+            "frame": video.frames[rows],
+            "seconds": times[rows],
+            "timestamp": stamps,
+            "image": images,
+        },
+    )
+    write_csv(folder / "weights.csv", [("frame", video.frames), ("seconds", times), *shares])
+    write_run(
+        folder,
+        "select",
+        options=options,
+        decisions={"k": len(rows), "blank_frames": video.blank.sum()} | video.facts,
+        results={"frames": video.frames[rows], "seconds": times[rows]},
+        notes=video.notes,
+    )
+    listed = ", ".join(stamps[:10]) + (", ..." if len(stamps) > 10 else ".")
+    return [f"Key frames: {tabular.count(len(rows), options['k'])}, at {listed}", *video.notes]
+
+
+def _decisions(model: Any) -> dict[str, Any]:
+    return {
+        "k": len(model.indices_),
+        "radius_by_k": model.path_.radii,
+        "outlier_rows": model.outliers_ + 1,
+        **{name: getattr(model, f"{name}_") for name in ("separable", "rank", "radius", "p")},
+    }
