@@ -3,6 +3,7 @@
 import numpy as np
 
 from hullfit.archetypes.descent import Fit, negligible
+from hullfit.archetypes.polish import with_neighbours
 from hullfit.archetypes.sample import Sample
 from hullfit.archetypes.search import at_rows
 from hullfit.blocks import dense
@@ -12,11 +13,13 @@ _FEWEST = 6  # rows tried near each of an archetype's two anchors
 _EFFORT = 40_000  # small problems try more: about this many rows are fitted for each archetype
 
 
-def to_rows(sample: Sample, fit: Fit, tol: float) -> Fit:
+def to_rows(sample: Sample, fit: Fit, tol: float) -> tuple[Sample, Fit]:
     """Move each archetype to its nearest row, then swap rows for as long as the error falls.
 
     The rows tried lie near the continuous archetype, or near where the present one is pulled.
     """
+    if not sample.whole:
+        sample, fit = with_neighbours(sample, fit)
     ideal, (k, m) = fit.archetypes, fit.recipes.shape
     best = sample.loss.read(sample.points, sample.mass, ideal, fit.weights)
     points, outlying = best.filled, best.squares >= sample.loss.cutoff
@@ -42,4 +45,4 @@ def to_rows(sample: Sample, fit: Fit, tol: float) -> Fit:
             if trial.error < best.error - negligible(sample, best.error, tol):
                 Z, best, chosen[j], quiet = swapped, trial, row, 0
         j, quiet = (j + 1) % k, quiet + 1
-    return at_rows(sample, chosen, Z)._replace(error=best.error, rounds=fit.rounds)
+    return sample, at_rows(sample, chosen, Z)._replace(error=best.error, rounds=fit.rounds)

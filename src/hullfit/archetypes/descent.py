@@ -9,13 +9,15 @@ farthest along its pull, so the frame of the data is found lazily.
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from hullfit.archetypes.loss import Reading
-from hullfit.archetypes.sample import Sample
+from hullfit.archetypes.sample import Sample, stack
 from hullfit.blocks import Block
 from hullfit.kernels.simplex import solve_gram
 
 _ENTRANTS = 8  # the fewest rows that are offered to a recipe in a round
+_REVISED = 64  # the most rows of a recipe that a round revises one by one; the rest move as one
 _MOMENTUM, _MOST_MOMENTUM = 0.5, 0.8
 _OVERSHOOT = 1.3  # successive over-relaxation: any factor below 2 still lowers the bound
 _HORIZON = 30  # rounds at the present pace in which a trial must be able to catch its rival
@@ -78,31 +80,47 @@ def _step(sample: Sample, reading: Reading, ahead: np.ndarray, fit: Fit) -> Fit:
         scores[:, sample.barred] = -np.inf
     if sample.loss.cutoff < np.inf:
         scores[:, reading.squares >= sample.loss.cutoff] = -np.inf
-    used = fit.recipes > 0
-    scores[used] = np.inf
-    sizes = np.count_nonzero(used, axis=1)
-    sizes = np.minimum(sizes + np.maximum(sizes // 2, _ENTRANTS), (scores > -np.inf).sum(axis=1))
     archetypes, recipes = fit.archetypes.copy(), fit.recipes.copy()
     moves = np.zeros_like(ahead)
-    for j, size in enumerate(sizes.tolist()):
+    for j in range(len(ahead)):
         if curvature[j, j] > 1e-12 * sample.data.mass:
             target = ahead[j] + _OVERSHOOT * (pull[j] - curvature[j] @ moves) / curvature[j, j]
             if sample.delta:
                 target = (target + sample.delta * sample.data.mean) / (1 + sample.delta)
-            offered = scores[j].argpartition(-size)[-size:]
-            shares, mixture = _nearest(points[offered], target, recipes[j, offered])
-            recipes[j, offered], archetypes[j] = shares, sample.relaxed(mixture)
+            archetypes[j] = sample.relaxed(_revise(recipes[j], points, scores[j], target))
         moves[j] = archetypes[j] - ahead[j]
     error = reading.error + float(np.vdot(moves, curvature @ moves - 2 * pull))
     return Fit(archetypes, recipes, reading.weights, error, fit.rounds + 1)
 
 
-def _nearest(points: Block, target: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The shares of the mixture of some points that is nearest to a target, and that mixture."""
-    if isinstance(points, np.ndarray):
-        offsets = points - points[0]
-        gram, products = offsets @ offsets.T, offsets @ (target - points[0])
+def _revise(
+    recipe: np.ndarray, points: Block, scores: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    """Change a recipe in place to bring its mixture nearest to a target, and return that mixture.
+
+    The rows with the highest scores may enter. The scores are overwritten.
+    """
+    used = rest = (recipe > 0).nonzero()[0]
+    if long := len(used) > _REVISED:  # its work would grow as the cube, so take both extremes
+        ranked, half = used[scores[used].argsort()], _REVISED // 2
+        used, rest = np.concatenate([ranked[:half], ranked[-half:]]), ranked[half:-half]
+    scores[used] = scores[rest] = -np.inf
+    count = min(max(len(used), 2 * _ENTRANTS) // 2, len(scores))
+    entrants = scores.argpartition(-count)[-count:]
+    offered = np.concatenate([used, entrants[scores[entrants] > -np.inf]])
+    rows, shares = points[offered], recipe[offered]
+    if long:
+        lump = recipe[rest].sum()
+        mixture = (recipe[rest] / lump @ points[rest])[None]
+        rows = stack([rows, sparse.csr_array(mixture) if sparse.issparse(rows) else mixture])
+        shares = np.append(shares, lump)
+    if isinstance(rows, np.ndarray):
+        offsets = rows - rows[0]
+        gram, products = offsets @ offsets.T, offsets @ (target - rows[0])
     else:
-        gram, products = (points @ points.T).toarray(), points @ target
-    shares = solve_gram(gram, products[None], start=start[None])[0]
-    return shares, shares @ points
+        gram, products = (rows @ rows.T).toarray(), rows @ target
+    shares = solve_gram(gram, products[None], start=shares[None])[0]
+    recipe[offered] = shares[: len(offered)]
+    if long:
+        recipe[rest] *= shares[-1] / lump
+    return shares @ rows

@@ -7,7 +7,7 @@ from hullfit.archetypes.sample import Sample
 from hullfit.archetypes.search import explore, grow, start
 from hullfit.blocks.progress import track
 
-_PATIENCE = 2
+_PATIENCE = 8
 _ROUNDS = 100  # for each number of archetypes
 _SHARP = 3  # a gain this many times any later one marks the end of the structure
 _TRIFLE = 1e-4  # of the first error: smaller gains mark nothing
@@ -15,10 +15,12 @@ _TRIFLE = 1e-4  # of the first error: smaller gains mark nothing
 
 def fits_along_path(sample: Sample, most: int, tol: float, rng: np.random.Generator) -> list[Fit]:
     """Fit 1 to ``most`` archetypes, each from the last with one added."""
-    fits: list[Fit] = []
-    for _ in track(range(most), "Trying each number of archetypes", most):
-        fit = grow(sample, fits[-1], 1, rng) if fits else start(sample, 1, rng)
-        fit = descend(sample, fit._replace(rounds=0), _ROUNDS, tol)
+    centre = sample.data.mean[None]
+    reading = sample.loss.read(sample.points, sample.mass, centre)
+    error = reading.error - float((reading.pull**2).sum() / reading.curvature.sum())
+    fits = [start(sample, 1, rng)._replace(error=error)]  # one row, with the error of the mean
+    for _ in track(range(1, most), "Trying each number of archetypes", most - 1):
+        fit = descend(sample, grow(sample, fits[-1], 1, rng)._replace(rounds=0), _ROUNDS, tol)
         fits.append(explore(sample, fit, _PATIENCE, _ROUNDS, tol, rng))
     return fits
 

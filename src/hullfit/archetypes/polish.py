@@ -6,7 +6,6 @@ a model of the whole problem with nearly the right curvature, and descending on 
 A step that the next pass shows to be worse is taken again, shorter.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from hullfit.blocks import Block
 from hullfit.geometry.products import coordinates
 
 _ROUNDS = 8  # on the sample, between two passes
-_BROUGHT = 64  # the fewest rows that a pass brings back for each archetype
+_BROUGHT = 64  # rows that a pass brings back for each archetype
 
 
 class _Sweep(NamedTuple):
@@ -28,29 +27,34 @@ class _Sweep(NamedTuple):
     points: Block
     index: np.ndarray
 
-    def trimmed(self, count: int) -> "_Sweep":
+    def trimmed(self) -> "_Sweep":
         """With only the rows that are among the farthest along some direction."""
-        if len(self.index) <= count:
+        if len(self.index) <= _BROUGHT:
             return self
-        kept = np.unique(self.scores.argpartition(-count)[:, -count:])
+        kept = np.unique(self.scores.argpartition(-_BROUGHT)[:, -_BROUGHT:])
         return _Sweep(*self[:2], self.scores[:, kept], self.points[kept], self.index[kept])
 
 
-def _sweep(data: Data, loss: Loss, Z: np.ndarray, directions: np.ndarray, count: int) -> _Sweep:
-    """One pass: the error and pull at Z, and the ``count`` farthest rows along each direction."""
+def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray, bend: float = 0) -> _Sweep:
+    """One pass: the error and pull at Z, and the best rows for each direction u.
+
+    A row at y from the mean scores u·y − bend ‖y‖².
+    """
+    data, loss = sample.data, sample.loss
 
     def visit(block: Block, index: np.ndarray) -> _Sweep:
         reading = loss.read(block, data.mass_of(block, index), Z)
-        scores = coordinates(reading.filled, data.mean, directions)[0].T.copy()
+        products, squares = coordinates(reading.filled, data.mean, directions)
+        scores = np.subtract(products.T, bend * squares, order="C")
         scores[:, reading.influence == 0] = -np.inf
-        found = _Sweep(reading.error, reading.pull, scores, block, index).trimmed(count)
+        found = _Sweep(reading.error, reading.pull, scores, block, index).trimmed()
         real = np.flatnonzero((found.scores > -np.inf).any(axis=0))
         return _Sweep(*found[:2], found.scores[:, real], found.points[real], found.index[real])
 
     def merge(a: _Sweep, b: _Sweep) -> _Sweep:
         joined = np.hstack([a.scores, b.scores]), stack([a.points, b.points])
         index = np.concatenate([a.index, b.index])
-        return _Sweep(a.error + b.error, a.pull + b.pull, *joined, index).trimmed(count)
+        return _Sweep(a.error + b.error, a.pull + b.pull, *joined, index).trimmed()
 
     return data.rows.reduce(visit, merge, "Refining archetypes on all rows")
 
@@ -61,8 +65,7 @@ def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, F
     best, tilt = fit._replace(error=np.inf), np.zeros_like(fit.archetypes)
     while True:
         local = sample.loss.read(sample.points, sample.mass, fit.archetypes, fit.weights)
-        count = max(_BROUGHT, int(np.count_nonzero(fit.recipes, axis=1).max()))
-        found = _sweep(sample.data, sample.loss, fit.archetypes, local.pull + tilt, count)
+        found = _sweep(sample, fit.archetypes, local.pull + tilt)
         gain = best.error - found.error
         if gain > 0:
             best, tilt = fit._replace(error=found.error), found.pull - local.pull
@@ -76,6 +79,12 @@ def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, F
         fit = descend(sample, best, min(length, limit - best.rounds), tol, tilt=tilt)
         if before - fit.error <= small:
             return sample, best._replace(rounds=fit.rounds)
+
+
+def with_neighbours(sample: Sample, fit: Fit) -> tuple[Sample, Fit]:
+    """Add to the sample, in one pass, the rows that lie nearest to each archetype."""
+    Z = fit.archetypes
+    return _restocked(sample, fit, _sweep(sample, Z, Z - sample.data.mean, bend=0.5))
 
 
 def _restocked(sample: Sample, fit: Fit, found: _Sweep) -> tuple[Sample, Fit]:

@@ -14,7 +14,8 @@ from hullfit.geometry.products import coordinates
 from hullfit.kernels.simplex import solve_gram
 
 _CANDIDATES = 16  # the fewest rows that are weighed as a new archetype
-_NEWCOMERS = 3  # the most that a trial adds
+_NEWCOMERS = 6  # the most that a trial adds
+_DOUBT = 0.3  # the relative spread put on each use, so that trials do not all end alike
 _SETTLING = 4  # rounds between growing and pruning
 
 
@@ -40,7 +41,8 @@ def grow(sample: Sample, fit: Fit, count: int, rng: np.random.Generator) -> Fit:
     rounding = negligible(sample, 0, 1e-8) / sample.data.mass
     odds = reading.influence * reading.squares * (reading.squares > rounding)
     # Where the fit is perfect, the small constant draws any row that is not an archetype yet.
-    odds = (odds / (odds.sum() or 1) + 1e-12) * (fit.recipes.max(axis=0) < 1 - 1e-9)
+    unused = (fit.recipes.max(axis=0) < 1 - 1e-9) & (sample.mass > 0)
+    odds = (odds / (odds.sum() or 1) + 1e-12) * unused
     size = min(_CANDIDATES + 2 * count, np.count_nonzero(odds))
     drawn = rng.choice(len(odds), size, replace=False, p=odds / odds.sum())
     rows = dense(reading.filled[drawn])
@@ -90,13 +92,14 @@ def _only(fit: Fit, kept: np.ndarray) -> Fit:
     return Fit(fit.archetypes[kept], fit.recipes[kept], weights, rounds=fit.rounds)
 
 
-def _prune(sample: Sample, fit: Fit, k: int) -> tuple[Fit, float]:
+def _prune(sample: Sample, fit: Fit, k: int, rng: np.random.Generator) -> tuple[Fit, float]:
     """Drop the least useful archetypes. Also return the factor by which the newcomers fell short.
 
     An archetype's use is the error that comes of putting the nearest mixture of the others in its
     place. The factor is 0 if a newcomer, which is any archetype after the first k, has survived.
     """
     old, shortfall = np.arange(len(fit.archetypes)) < k, 1.0
+    doubts = rng.lognormal(0, _DOUBT, len(old))
     while len(old) > k:
         assert fit.weights is not None
         Z = fit.archetypes - fit.archetypes.mean(axis=0)
@@ -105,11 +108,11 @@ def _prune(sample: Sample, fit: Fit, k: int) -> tuple[Fit, float]:
         shares = solve_gram(gram, gram - 10 * np.trace(gram) * np.eye(len(Z)))
         uses = (sample.mass @ fit.weights**2) * ((Z - shares @ Z) ** 2).sum(axis=1)
         uses += negligible(sample, 0, 1e-6) * (1 + old)
-        j = uses.argmin()
+        j = (uses * doubts).argmin()
         shortfall = uses[old].min() / uses[j]
         fit = fit._replace(weights=fit.weights + np.outer(fit.weights[:, j], shares[j]))
         others = np.delete(np.arange(len(old)), j)
-        fit, old = _only(fit, others), old[others]
+        fit, old, doubts = _only(fit, others), old[others], doubts[others]
     return fit, shortfall if old.all() else 0
 
 
@@ -122,12 +125,12 @@ def explore(
     archetypes which are plainly right cost one trial.
     """
     k, failures = len(fit.archetypes), 0.0
-    room = min(_NEWCOMERS, k, len(sample.mass) - k)
-    while failures < patience and fit.rounds + _SETTLING < rounds and k > 1 and room:
+    room = min(_NEWCOMERS, 1 + k // 3, np.count_nonzero(sample.mass) - k)
+    while failures < patience and fit.rounds + _SETTLING < rounds and k > 1 and room > 0:
         if fit.error <= negligible(sample, 0, 1e-3):
             break
         trial = grow(sample, fit, int(rng.integers(room)) + 1, rng)
-        trial, shortfall = _prune(sample, descend(sample, trial, _SETTLING, tol), k)
+        trial, shortfall = _prune(sample, descend(sample, trial, _SETTLING, tol), k, rng)
         failures += max(shortfall, 1)
         if not shortfall:
             trial = descend(sample, trial, rounds - trial.rounds, tol, rival=fit.error)

@@ -15,7 +15,7 @@ from hullfit.archetypes.descent import Fit, descend
 from hullfit.archetypes.greedy import greedy_start
 from hullfit.archetypes.path import fits_along_path, suggest
 from hullfit.archetypes.polish import polish
-from hullfit.archetypes.robust import without_outliers
+from hullfit.archetypes.robust import core, with_cutoff
 from hullfit.archetypes.sample import Data, Sample, draw, survey
 from hullfit.archetypes.search import explore, start
 from hullfit.blocks import Block, Rows, serial_blas
@@ -24,6 +24,7 @@ from hullfit.geometry.simplex import Hull
 
 _SAMPLE = 2000  # rows, at least
 _SAMPLE_EACH = 50  # and for each archetype
+_USUAL = 5  # archetypes, where isolation must be judged before their number is known
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Options:
     delta: float = 0.0
     archetypoids: bool = False
     max_components: int = 20
-    patience: int = 30
+    patience: int = 5
     max_iter: int = 1000
     tol: float = 1e-4
 
@@ -59,36 +60,45 @@ def solve(
 ) -> Solution:
     """Find k archetypes, or as many as the path suggests if k is None."""
     data = survey(rows, masses)
-    sample, path, tol = _sample(data, k, options, rng), None, options.tol
+    sample, searched = _samples(data, k, options, rng)
+    fit, path = None, None
     if k is None:
-        fits, path = _path(sample, options, rng)
+        fits, path = _path(searched, options, rng)
         fit = fits[(k := suggest(path)) - 1]._replace(rounds=0)
-    announce("Searching for archetypes")
-    if options.solver == "greedy":
-        sample, fit = greedy_start(sample, k)
-    elif path is None:
-        fit = start(sample, k, rng)
-    rough = tol if sample.whole else 10 * tol  # the sample's own minimum is only a start
-    fit = descend(sample, fit, options.max_iter, rough)
-    if options.solver != "greedy":
-        fit = explore(sample, fit, options.patience, options.max_iter, rough, rng)
-    if sample.whole:
-        fit = descend(sample, fit, max(options.max_iter - fit.rounds, 0), tol / 100)
-    else:
-        sample, fit = polish(sample, fit, options.max_iter, tol)
+    if k == 1 and not (options.robust or options.archetypoids):
+        return _mean_alone(data, path)
+    searched, fit = _search(searched, k, fit, options, rng)
+    sample = with_cutoff(sample, searched, fit) if options.robust else searched
+    if sample.whole or options.robust:
+        fit = descend(sample, fit, max(options.max_iter - fit.rounds, 0), options.tol / 100)
+    if not sample.whole:
+        sample, fit = polish(sample, fit, options.max_iter, options.tol)
     if options.archetypoids:
-        fit = to_rows(sample, fit, tol)
+        sample, fit = to_rows(sample, fit, options.tol)
     error, outliers = fit.error, np.empty(0, np.intp)
     if sample.whole or options.robust or options.archetypoids:
         error, outliers = _score(data, fit, sample.loss.cutoff)
-    return Solution(
-        *_ordered(sample, fit),
-        sample.data.mean,
-        _share(error, data.scatter),
-        outliers,
-        fit.rounds,
-        path,
-    )
+    share = _share(error, data.scatter)
+    return Solution(*_ordered(sample, fit), sample.data.mean, share, outliers, fit.rounds, path)
+
+
+def _search(
+    sample: Sample, k: int, fit: Fit | None, options: Options, rng: np.random.Generator
+) -> tuple[Sample, Fit]:
+    """The best minimum found on the sample."""
+    announce("Searching for archetypes")
+    tol = options.tol if sample.whole else 10 * options.tol  # it is then only a start
+    if options.solver == "greedy":
+        sample, fit = greedy_start(sample, k)
+        return sample, descend(sample, fit, options.max_iter, tol)
+    fit = descend(sample, fit or start(sample, k, rng), options.max_iter, tol)
+    return sample, explore(sample, fit, options.patience * k, options.max_iter, tol, rng)
+
+
+def _mean_alone(data: Data, path: np.ndarray | None) -> Solution:
+    masses = np.ones(data.rows.shape[0]) if data.masses is None else data.masses
+    recipes, error = sparse.csr_array(masses[None] / masses.sum()), float(data.scatter > 0)
+    return Solution(data.mean[None], recipes, data.mean, error, np.empty(0, np.intp), 1, path)
 
 
 @serial_blas()
@@ -96,10 +106,13 @@ def error_path(
     rows: Rows, masses: np.ndarray | None, options: Options, rng: np.random.Generator
 ) -> np.ndarray:
     """The share of the error that 1, 2, ... archetypes leave, on the sample."""
-    return _path(_sample(survey(rows, masses), None, options, rng), options, rng)[1]
+    return _path(_samples(survey(rows, masses), None, options, rng)[1], options, rng)[1]
 
 
-def _sample(data: Data, k: int | None, options: Options, rng: np.random.Generator) -> Sample:
+def _samples(
+    data: Data, k: int | None, options: Options, rng: np.random.Generator
+) -> tuple[Sample, Sample]:
+    """The sample, and the part of it to search on."""
     most = k or options.max_components
     sample = draw(data, max(_SAMPLE, _SAMPLE_EACH * most), most, int(rng.integers(2**62)))
     if k and k > len(sample.mass):
@@ -110,16 +123,15 @@ def _sample(data: Data, k: int | None, options: Options, rng: np.random.Generato
     if options.solver == "greedy" and (data.gaps or sparse.issparse(sample.points)):
         kind = "missing values" if data.gaps else "sparse input"
         raise ValueError(f"solver='greedy' does not support {kind}; use the default solver")
-    if options.robust:
-        sample = without_outliers(sample, k or min(most, len(sample.mass), 5), rng)
-    return replace(sample, delta=options.delta)
+    sample = replace(sample, delta=options.delta)
+    return sample, core(sample, k or _USUAL, rng) if options.robust else sample
 
 
 def _path(
     sample: Sample, options: Options, rng: np.random.Generator
 ) -> tuple[list[Fit], np.ndarray]:
-    most = min(options.max_components, len(sample.mass))
-    fits = fits_along_path(sample, most, 10 * options.tol, rng)
+    most = min(options.max_components, np.count_nonzero(sample.mass))
+    fits = fits_along_path(sample, int(most), 10 * options.tol, rng)
     errors = np.minimum.accumulate([_share(fit.error, fits[0].error) for fit in fits])
     return fits, errors
 

@@ -51,7 +51,7 @@ class ArchetypalAnalysis(MixtureEstimator):
     kernel_rank : int
         The most rows that serve as the kernel's landmarks. With no more rows, it is exact.
     patience : int
-        The search for a better minimum ends after this many failures in a row. 0 makes no search.
+        The search for a better minimum ends after ``patience * k`` failures in a row.
     max_iter : int
         The most rounds, search included. Large data get as many again for refining on all rows.
     tol : float
