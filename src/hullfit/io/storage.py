@@ -74,6 +74,7 @@ class Calibration:
         dtype = float_type(stored.dtype)
         gaps = [_equals(stored, value) for value in self.nodata]
         steps = [(np.multiply, self.gains), (np.add, self.offsets)]
+        terms: list[tuple[np.ufunc, np.ndarray]]
         terms = [(step, each[bands].astype(dtype)) for step, each in steps if each is not None]
         if self.scale != 1:
             terms.append((np.divide, np.asarray(self.scale, dtype)))

@@ -140,7 +140,7 @@ def plot_spectra(
     order = np.argsort(x, kind="stable")
     steps = np.diff(x[order])
     # No line crosses a stretch that the sensor does not cover, unless its bands are few and wide.
-    gaps = np.flatnonzero(steps > 5 * np.median(steps)) + 1 if len(x) > 20 else []
+    gaps = np.flatnonzero(steps > 5 * np.median(steps)) + 1 if len(x) > 20 else order[:0]
     unit = "band" if wavelengths is None else "wavelength (nm)"
 
     def draw(axes: Any, values: np.ndarray, **style: Any) -> Any:
