@@ -60,7 +60,8 @@ def _from_plot(text: str) -> Library:
 
 
 def _from_table(columns: Columns) -> Library:
-    if all(is_missing(cells[0].as_py() or "") for cells in columns.cells):  # "-" for no unit
+    top = (cells[0].as_py() or "" for cells in columns.cells)
+    if all(is_missing(cell) or re.fullmatch(rf"\W*(?:{_UNIT})?\W*", cell) for cell in top):  # units
         columns = Columns(columns.names, [cells[1:] for cells in columns.cells], columns.rows[1:])
     parsed, titles = parse_columns(columns.cells)[0], [name.lower() for name in columns.names]
     filled = {j for j, n in enumerate(parsed) if len(n.words) or not np.isnan(n.values).all()}
