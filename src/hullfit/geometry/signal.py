@@ -11,6 +11,7 @@ from hullfit.geometry.noise import noise_profile, signal_rank
 from hullfit.geometry.subspace import Subspace, principal_axes, principal_subspace, summarise
 
 _EXACT = 1e-11  # of the total variance: no more than this outside a subspace is rounding
+_CLEAR = 6  # times the least variance that can be detected
 _FEW_COLUMNS = 8  # fewer cannot tell each one's noise from the signal, nor noise from a round cloud
 
 
@@ -29,12 +30,15 @@ class Signal:
     noise : float or None
         The noise's standard deviation along an axis. It is 0 if the rows lie in the subspace, and
         None if no floor of noise was found; the axes are then simply the leading ones.
+    fades : bool
+        Whether the last axis is so near the noise that others are probably lost in it.
     """
 
     subspace: Subspace
     factors: np.ndarray | None
     gains: np.ndarray
     noise: float | None
+    fades: bool = False
 
     @property
     def rank(self) -> int:
@@ -95,12 +99,13 @@ def find_signal(rows: Rows, max_rank: int, *, centred: bool = True) -> tuple[Sig
         factors = np.sqrt(level / np.where(summary.varying, profile, level))
         axes = principal_axes(summary.scaled(factors))
         rank, variance = signal_rank(axes, d)
-    if rank > min(max_rank, n / 2, d - 2) or (rank == 0 and d < _FEW_COLUMNS):
+    if rank > min(max_rank, n / 2, d - 2) or (rank == 0 and d < _FEW_COLUMNS) or not variance:
         return None, leading
     if factors is not None and d - rank < 2 * _FEW_COLUMNS and variance * d > 0.1 * axes.total:
         return None, leading  # given a noise for each column, a few factors fit any narrow table
-    gains = _gains(axes.variances[:rank] / variance, d / n)
-    return Signal(axes.leading(rank), factors, gains, float(np.sqrt(variance))), leading
+    true = _true_variances(axes.variances[:rank] / variance, d / n)
+    fades = bool((true < _CLEAR * np.sqrt(d / n)).any())
+    return Signal(axes.leading(rank), factors, 1 + d / n / true, variance**0.5, fades), leading
 
 
 def _axes(rows: Rows, summary: Moments, max_rank: int) -> Subspace:
@@ -119,8 +124,7 @@ def _is_even(axes: Subspace, rank: int, summary: Moments) -> bool:
     return bool(rest.var() <= expected * (1 + 5 * np.sqrt(2 / d)) * rest.mean() ** 2)
 
 
-def _gains(variances: np.ndarray, ratio: float) -> np.ndarray:
-    """In unit noise, a true variance ℓ is seen as (1 + ℓ)(1 + ratio / ℓ), and the gain is the last."""
+def _true_variances(variances: np.ndarray, ratio: float) -> np.ndarray:
+    """In unit noise, a variance ℓ is seen as (1 + ℓ)(1 + ratio / ℓ). The last factor is the gain."""
     half = (variances - 1 - ratio) / 2
-    true = np.maximum(half + np.sqrt(np.maximum(half**2 - ratio, 0)), np.sqrt(ratio))
-    return 1 + ratio / true
+    return np.maximum(half + np.sqrt(np.maximum(half**2 - ratio, 0)), np.sqrt(ratio))

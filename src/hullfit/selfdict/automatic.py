@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from hullfit.blocks import ArrayRows, Rows, as_rows, serial_blas
-from hullfit.geometry.noise import noise_radius
 from hullfit.selfdict import corners
 from hullfit.selfdict.cloud import Cloud
 from hullfit.selfdict.embedding import Embedding
@@ -66,7 +65,7 @@ def select(
     embedding = Embedding(rows, limit, conic=conic, robust=reject_outliers, local=local)
     cloud, found = embedding.cloud, None
     if filler:  # a row is placed by fewer entries, and by the noise in those filled
-        cloud.radius *= np.sqrt(1 / (1 - filler.share) + filler.share)
+        cloud.noise *= np.sqrt(1 / (1 - filler.share) + filler.share)
     if radius is not None:
         found = within_radius(cloud, radius, p, limit)
     elif cloud.is_complete and (cloud.width or not k or k == 1 or not cloud.signal.noise):
@@ -86,7 +85,8 @@ def select(
     points = cloud.points.take(indices)
     clearances = np.array([corners.clearance(points, j) for j in range(len(points))])
     if separable and cloud.signal.noise:
-        components = cloud.restore(_average_copies(cloud, points, clearances), components)
+        middles = cloud.place(cloud.copies(points, clearances / 2)[1])
+        components = cloud.restore(cloud.copies(middles, clearances / 2)[1], components)
     if filler:
         components[:, filler.unseen] = np.nan
     return _selection(cloud, found, indices, components, embedding.outliers, separable, clearances)
@@ -139,19 +139,3 @@ def _pad(cloud: Cloud, indices: np.ndarray, k: int) -> np.ndarray:
             break
         indices = np.append(indices, int(index[corners.first_best(gaps)]))
     return indices
-
-
-def _average_copies(cloud: Cloud, points: np.ndarray, clearances: np.ndarray) -> np.ndarray:
-    """Each corner's coordinates, averaged over the rows that only noise sets apart from it."""
-    reach = np.sqrt(2) * noise_radius(cloud.noise**2, cloud.width, 10)
-    reaches = np.minimum(reach, clearances / 2) ** 2
-
-    def add_up(part: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        near = cloud.place(part)
-        squares = (near**2).sum(axis=1)[:, None] - 2 * near @ points.T + (points**2).sum(axis=1)
-        inside = squares <= reaches + cloud.rounding**2
-        used = inside.any(axis=1)
-        return inside.sum(axis=0), inside[used].T @ part[used, :-1]
-
-    counts, sums = cloud.table.sum(add_up)
-    return sums / counts[:, None]

@@ -1,5 +1,7 @@
 """The samples as a cloud of points in a few dimensions, where components are its corners."""
 
+from typing import Any
+
 import numpy as np
 
 from hullfit.blocks import ArrayRows, Block, Rows
@@ -8,7 +10,6 @@ from hullfit.geometry.noise import noise_radius
 from hullfit.geometry.outliers import find_outliers
 from hullfit.geometry.signal import Signal, scale
 
-_REACH, _SLACK = 0.8, 1
 _NOISY = 4  # times the usual noise variance: noisier rays are drawn towards the middle
 _IN_MEMORY = 2**26  # entries of coordinates that are kept, and not computed again in each pass
 
@@ -22,8 +23,8 @@ class Cloud:
         Each row's coordinates, and last its squared distance from the subspace.
     width, extent, noise : int, float, float
         The points' dimension, their root mean square distance from the middle, and their noise.
-    rounding, radius : float
-        The least distance that can be told from 0, and from noise.
+    rounding : float
+        The least distance that can be told from 0.
     """
 
     def __init__(self, rows: Rows, signal: Signal, local: bool) -> None:
@@ -37,8 +38,12 @@ class Cloud:
         spreads = self._spreads()
         self.width, self.extent = len(spreads), float(np.sqrt(spreads.sum()))
         self.centre, self.rounding = np.zeros(max(self.width, 1)), 1e-5 * (self.extent or 1)
-        reach = _REACH * noise_radius(self.noise**2, self.width + _SLACK, axes.count)
-        self.radius = max(reach, self.rounding)
+
+    @property
+    def radius(self) -> float:
+        """The farthest that noise moves any point."""
+        count = self.signal.subspace.count
+        return max(noise_radius(self.noise**2, self.width, count), self.rounding)
 
     def _spreads(self) -> np.ndarray:
         """The variance of the points along each axis."""
@@ -59,9 +64,26 @@ class Cloud:
     def outliers(self) -> np.ndarray:
         return find_outliers(self.table)
 
-    def restore(self, coordinates: np.ndarray, like: np.ndarray) -> np.ndarray:
-        """The rows that have these coordinates, to stand for the rows ``like``."""
-        return self.signal.restore(coordinates)
+    def copies(self, corners: np.ndarray, most: Any = np.inf) -> tuple[np.ndarray, np.ndarray]:
+        """The number and the mean table row of the points that only noise parts from each corner.
+
+        None may be farther from its corner than ``most``.
+        """
+        reach = np.sqrt(2) * noise_radius(self.noise**2, self.width, 10)
+        bars = np.minimum(reach, most) ** 2 + self.rounding**2 - (corners**2).sum(axis=1)
+
+        def add_up(part: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            inside = self.place(part)
+            near = np.einsum("ij,ij->i", inside, inside)[:, None] - inside @ (2 * corners.T) <= bars
+            used = near.any(axis=1)
+            return near[used].sum(axis=0), near[used].T @ part[used]
+
+        counts, sums = self.table.sum(add_up)
+        return (counts := np.maximum(counts, 1)), sums / counts[:, None]
+
+    def restore(self, part: np.ndarray, like: np.ndarray) -> np.ndarray:
+        """The rows in the subspace for some rows of the table, to stand for the rows ``like``."""
+        return self.signal.restore(part[:, :-1])
 
     def column_noise(self) -> np.ndarray:
         noise = np.nan if self.signal.noise is None else self.noise
@@ -111,8 +133,8 @@ class Rays(Cloud):
 
         return find_outliers(self.points.apply(tabulate, len(self.centre) + 1))
 
-    def restore(self, coordinates: np.ndarray, like: np.ndarray) -> np.ndarray:
-        units = unit_rows(self.signal.restore(coordinates))
+    def restore(self, part: np.ndarray, like: np.ndarray) -> np.ndarray:
+        units = unit_rows(super().restore(part, like))
         rows = units * np.einsum("ij,ij->i", units, like)[:, None]
         return np.maximum(rows, 0) if (like >= 0).all() else rows
 

@@ -12,6 +12,7 @@ from hullfit.selfdict.cloud import Cloud
 from hullfit.selfdict.constrained import Constrained
 from hullfit.selfdict.islands import find_islands
 from hullfit.selfdict.representatives import Representatives
+from hullfit.selfdict.significance import Significance
 
 _SMALL_P = 0.01
 _TOL = 0.01  # of the solver: only the ranking of its scores matters
@@ -82,20 +83,29 @@ def within_radius(cloud: Cloud, radius: float, p: float | None, limit: int) -> F
 def find_corners(cloud: Cloud, k: int | None, p: float | None, limit: int) -> Found | None:
     """The corners that noise cannot explain. None if they are too many, or blunt, for a model."""
     n, least, noisy = cloud.signal.subspace.count, cloud.width + 1, bool(cloud.signal.noise)
-    radius, most = cloud.radius, min(limit, 2 * least + 4) if noisy else limit
+    most = min(limit, 2 * least + 4) if noisy else limit
     if cloud.signal.noise is None:
-        most = min(most, int(n) // 2)  # with few rows in many columns, all are corners
-    pool = Pool(cloud, most + _BEYOND, radius)
-    if len(pool.picks) == most + _BEYOND:
+        most = min(most, max(int(n) // 2, 1))  # with few rows in many columns, all are corners
+    pool = Pool(cloud, most + _BEYOND, cloud.radius)
+    points, test = pool.points, Significance(cloud)
+    if len(pool.picks) > most and test.ratios(points, points[pool.picks]).max() > 1.2:
         return None
-    points, (order, clearances, p) = pool.points, pool.solve(radius, p)
-    count = max(least, int((clearances > radius).sum()))
-    chosen = corners.exchange(points, corners.grow(points, order[:count], count, cloud.rounding))
-    chosen = corners.exchange(points, corners.grow(points, chosen, most + 1, radius))
+
+    def settle(chosen: list[int]) -> list[int]:
+        chosen = test.prune(points, corners.grow(points, chosen, least, cloud.rounding))
+        chosen = test.extend(points, corners.exchange(points, chosen), most + 1)
+        return test.prune(points, chosen)
+
+    if len(greedy := settle(pool.picks)) > most:
+        return None
+    if cloud.signal.fades:  # so corners beyond the rank are to be expected
+        test.calibrate(points, greedy)
+        greedy = settle(greedy)
+    radius = max(cloud.radius, corners.distances(points, points[greedy]).max())
+    selected, _, p = pool.solve(radius, p)
+    chosen = test.prune(points, min(settle(selected), greedy, key=len), averaged=True)
     order, clearances = corners.rank(points, chosen)
-    order = order[: max(least, int((clearances > radius).sum()))]
-    blunt = not noisy and len(order) > least and clearances[-1] < 2 * _FAINT * cloud.extent
-    if len(order) > most or blunt:
+    if not noisy and len(order) > least and clearances[-1] < 2 * _FAINT * cloud.extent:
         return None
     path = pool.path(order, max(len(order), k or 0) + _BEYOND)
     if k and k != len(order):
