@@ -55,7 +55,8 @@ def test_greedy_selection_comes_near_the_exhaustive_optimum(seed):
         along = np.clip(X @ Z.T / (Z**2).sum(axis=1), 0, 1)
         return (X**2).sum() - ((X[:, None] - along[..., None] * Z) ** 2).sum(2).min(1).sum()
 
-    _, selected = greedy_start(draw(survey(as_rows(X)), 25, 3, 0), 3)
+    rows = as_rows(X)
+    _, selected = greedy_start(draw(rows, survey(rows), 25, 3, 0), 3)
     assert score(selected.archetypes) > 0.9 * max(map(score, subsets))
     model = ArchetypalAnalysis(3, solver="greedy").fit(X)
     best = min(((X - simplex_lstsq(X, Z) @ Z) ** 2).sum() for Z in subsets)

@@ -1,4 +1,5 @@
 import anndata
+import cloudpickle
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -108,17 +109,15 @@ def test_dask_equals_memory_and_stays_lazy(mixtures, n, options):
     np.testing.assert_allclose(spread.weights_.compute(), local.weights_, atol=1e-7)
 
 
-def test_large_data_take_few_passes(mixtures):
-    class Counted(ArrayRows):
-        reads = 0
+def test_large_data_take_few_passes_that_carry_no_rows(mixtures):
+    class Watched(ArrayRows):
+        def stream(self, function, label=""):
+            sizes.append(len(cloudpickle.dumps(function)))
+            return super().stream(function, label)
 
-        def read(self, number):
-            self.reads += number == 0
-            return super().read(number)
-
-    rows = Counted(mixtures(50_000, 20, 6, noise=0.1)[0])
-    ArchetypalAnalysis(6).fit(rows)
-    assert rows.reads <= 7
+    sizes = []
+    ArchetypalAnalysis(6).fit(Watched(mixtures(50_000, 20, 6, noise=0.1)[0]))
+    assert 3 <= len(sizes) <= 6 and max(sizes) < 30_000
 
 
 def test_anndata_keeps_the_results_through_a_file(mixtures, tmp_path):

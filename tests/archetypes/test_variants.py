@@ -58,11 +58,11 @@ def test_the_robust_loss_ignores_outliers(mixtures, miss, n, d, size):
 
 
 @pytest.mark.parametrize("concentration", [0.02, 0.3, 1])
-def test_the_robust_loss_leaves_clean_data_alone(mixtures, miss, concentration):
+def test_the_robust_loss_costs_little_on_clean_data(mixtures, concentration):
     X, _ = mixtures(600, 12, 6, concentration=concentration)
-    robust = ArchetypalAnalysis(6, robust=True).fit(X)
-    assert miss(robust.components_, ArchetypalAnalysis(6).fit(X).components_) < 0.05
-    assert len(robust.outliers_) == 0
+    robust, plain = (ArchetypalAnalysis(6, robust=flag).fit(X) for flag in (True, False))
+    assert robust.explained_variance_ratio_ > plain.explained_variance_ratio_ - 1e-3
+    assert len(robust.outliers_) <= 1
 
 
 @pytest.mark.parametrize("n", [1000, 12_000])

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hullfit.archetypes.descent import Fit, descend, negligible
-from hullfit.archetypes.loss import Loss
-from hullfit.archetypes.sample import Data, Sample, stack
+from hullfit.archetypes.sample import Sample, stack
 from hullfit.blocks import Block
 from hullfit.geometry.products import coordinates
 
-_ROUNDS = 8  # on the sample, between two passes
+_ROUNDS = 8  # on the sample after the first pass; each step that holds doubles them
 _BROUGHT = 64  # rows that a pass brings back for each archetype
 
 
@@ -56,7 +55,7 @@ def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray, bend: float = 
         index = np.concatenate([a.index, b.index])
         return _Sweep(a.error + b.error, a.pull + b.pull, *joined, index).trimmed()
 
-    return data.rows.reduce(visit, merge, "Refining archetypes on all rows")
+    return sample.source.reduce(visit, merge, "Refining archetypes on all rows")
 
 
 def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, Fit]:
@@ -68,15 +67,16 @@ def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, F
         found = _sweep(sample, fit.archetypes, local.pull + tilt)
         gain = best.error - found.error
         if gain > 0:
+            length *= 1 if best.error == np.inf else 2
             best, tilt = fit._replace(error=found.error), found.pull - local.pull
         else:
-            best, length = best._replace(rounds=fit.rounds), length // 3
+            best, length = best._replace(rounds=fit.rounds), length // 4
         small = negligible(sample, best.error, tol)
         if 0 <= gain <= small or not length or fit.rounds >= limit:
             return sample, best
         sample, best = _restocked(sample, best, found)
         before = sample.loss.read(sample.points, sample.mass, best.archetypes, best.weights).error
-        fit = descend(sample, best, min(length, limit - best.rounds), tol, tilt=tilt)
+        fit = descend(sample, best, min(length, limit - best.rounds), tol / 5, tilt=tilt)
         if before - fit.error <= small:
             return sample, best._replace(rounds=fit.rounds)
 

@@ -16,7 +16,7 @@ from hullfit.geometry.products import coordinates
 _REFERENCES = 256  # rows drawn to measure distances to
 _ISOLATED = 2.5**2  # times the upper quartile of the squared reaches
 _FAR = 4**2  # times the median squared residual
-_NEAR = 1 / 3**2  # times the variance: the least cutoff, for data that the hull fits exactly
+_NEAR = 1 / 2**2  # times the variance: the least cutoff, for data that the hull fits exactly
 
 
 def _quantile(values: np.ndarray, level: float, mass: np.ndarray) -> float:

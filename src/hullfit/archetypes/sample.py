@@ -1,12 +1,13 @@
 """The bounded, weighted sample of rows on which the solver does most of its work.
 
-Small data are their own sample. From larger data, half of the sample is drawn by mass and half by
-mass times squared distance from the mean (the lightweight coreset of Bachem, Lucic and Krause,
-2018), so that a rare, distant group is in it. Equal rows are merged and put in an order of their
-own, so a weight means the same as a repeat.
+Small data are their own sample. From larger data it takes the rows farthest from the mean, which
+span most of the hull, and draws the others half by mass and half by mass times squared distance
+from the mean, so that a rare, distant group is in it. Equal rows are merged and put in an order of
+their own, so a weight means the same as a repeat.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,9 +19,8 @@ from hullfit.geometry.products import coordinates
 
 @dataclass(frozen=True)
 class Data:
-    """All the rows, with what one pass tells of them."""
+    """What one pass tells of the rows. Passes carry it to the workers, so it holds no row."""
 
-    rows: Rows
     masses: np.ndarray | None
     mean: np.ndarray
     mass: float
@@ -51,6 +51,7 @@ class Sample:
     points: Block  # float64, dense or CSR
     index: np.ndarray  # their row numbers
     mass: np.ndarray  # 0 for a row that is here only as an ingredient
+    source: Rows
     data: Data
     whole: bool  # whether it is all the data
     loss: Loss
@@ -118,7 +119,7 @@ def survey(rows: Rows, masses: np.ndarray | None = None) -> Data:
     counts, mean, scatter, gaps = rows.reduce(moments, merge, "Measuring the data")
     if len(empty := np.flatnonzero(counts == 0)):
         raise ValueError(f"Column {empty[0]} of X has no observed value")
-    return Data(rows, masses, mean, float(counts.max()), scatter, gaps)
+    return Data(masses, mean, float(counts.max()), scatter, gaps)
 
 
 def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
@@ -129,33 +130,60 @@ def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
     return (z >> np.uint64(11)) * 2.0**-53
 
 
-def draw(data: Data, size: int, least: int, seed: int) -> Sample:
-    """Draw about ``size`` rows, of which ``least`` are distinct if the data have that many."""
-    whole = data.rows.shape[0] <= 2 * size
+class _Drawn(NamedTuple):
+    points: Block
+    index: np.ndarray
+    mass: np.ndarray
+    keys: np.ndarray
+    squares: np.ndarray
+    boost: np.ndarray  # 1 / its chance for a row that was drawn at random, and otherwise 0
 
-    def pick(block: Block, index: np.ndarray) -> list[tuple]:
+    def only(self, kept: np.ndarray) -> "_Drawn":
+        return _Drawn(*(field[kept] for field in self))
+
+    def then(self, other: "_Drawn") -> "_Drawn":
+        rest = map(np.concatenate, zip(self[1:], other[1:], strict=True))
+        return _Drawn(stack([self.points, other.points]), *rest)
+
+    def farthest(self, count: int) -> np.ndarray:
+        """Marks the ``count`` rows with mass that lie farthest; of equals, the first."""
+        squares = np.where(self.mass > 0, self.squares, -1)
+        least = np.partition(squares, -count)[-count] if len(squares) > count else 0
+        marked = squares > max(least, 0)
+        marked[np.flatnonzero(squares == max(least, 0))[: count - np.count_nonzero(marked)]] = True
+        return marked
+
+    def merged(self, limit: int | None = None) -> "_Drawn":
+        """With one row for each key, up to a limit."""
+        _, first, group = np.unique(self.keys, return_index=True, return_inverse=True)
+        return self.only(first[:limit])._replace(mass=np.bincount(group, self.mass)[:limit])
+
+
+def draw(source: Rows, data: Data, size: int, least: int, seed: int) -> Sample:
+    """Draw about ``size`` rows, of which ``least`` are distinct if the data have that many."""
+    whole, outer = source.shape[0] <= 2 * size, size // 4
+
+    def measured(block: Block, index: np.ndarray) -> _Drawn:
         (keys, squares), mass = data.centred(block), data.mass_of(block, index)
         far = squares / data.scatter if data.scatter else 1 / data.mass
-        chance = mass > 0 if whole else np.minimum(size / 2 * mass * (1 / data.mass + far), 1)
-        kept = np.flatnonzero(_uniform(index, seed) < chance)
-        return [(block[kept], index[kept], mass[kept] / chance[kept], keys[kept])]
+        chance = np.minimum((size - outer) / 2 * mass * (1 / data.mass + far), 1)
+        chance = np.sign(mass) if whole else chance
+        boost = (_uniform(index, seed) < chance) / (chance + 1e-300)
+        return _Drawn(block, index, mass, keys, squares, boost)
 
-    def distinct(block: Block, index: np.ndarray) -> tuple:
-        kept = np.flatnonzero(data.mass_of(block, index))
-        return _merged(
-            [(block[kept], index[kept], 0.0 * kept, data.centred(block)[0][kept])], least
-        )
+    def thinned(rows: _Drawn) -> _Drawn:
+        return rows.only(np.flatnonzero(rows.farthest(outer) | (rows.boost > 0)))
 
-    found = _merged(data.rows.sum(pick, "Sampling rows"))
-    if len(found[1]) < least and not whole:
-        found = _merged([found, data.rows.reduce(distinct, lambda *two: _merged(two, least))])
-    return Sample(*found[:3], data, whole, Loss(data.gaps))
+    def distinct(block: Block, index: np.ndarray) -> _Drawn:
+        rows = measured(block, index)
+        return rows.only(np.flatnonzero(rows.mass)).merged(least)
 
-
-def _merged(parts: "list[tuple] | tuple[tuple, ...]", limit: int | None = None) -> tuple:
-    """Join (points, index, mass, keys) parts, with one row for each key."""
-    points, *others = zip(*parts, strict=True)
-    index, mass, keys = map(np.concatenate, others)
-    keys, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    first = first[:limit]
-    return stack(list(points))[first], index[first], np.bincount(group, mass)[:limit], keys[:limit]
+    found = source.reduce(
+        lambda *pair: thinned(measured(*pair)), lambda a, b: thinned(a.then(b)), "Sampling rows"
+    )
+    found = found._replace(mass=found.mass * np.where(found.farthest(outer), 1, found.boost))
+    if len((found := found.merged()).mass) < least and not whole:
+        found = found.then(source.reduce(distinct, lambda a, b: a.then(b).merged(least))).merged()
+    return Sample(
+        stack([found.points]), found.index, found.mass, source, data, whole, Loss(data.gaps)
+    )

@@ -15,7 +15,7 @@ from hullfit.kernels.simplex import solve_gram
 
 _CANDIDATES = 16  # the fewest rows that are weighed as a new archetype
 _NEWCOMERS = 6  # the most that a trial adds
-_DOUBT = 0.3  # the relative spread put on each use, so that trials do not all end alike
+_DOUBT = 0.3  # the most relative spread put on each use, so that trials do not all end alike
 _SETTLING = 4  # rounds between growing and pruning
 
 
@@ -99,7 +99,7 @@ def _prune(sample: Sample, fit: Fit, k: int, rng: np.random.Generator) -> tuple[
     place. The factor is 0 if a newcomer, which is any archetype after the first k, has survived.
     """
     old, shortfall = np.arange(len(fit.archetypes)) < k, 1.0
-    doubts = rng.lognormal(0, _DOUBT, len(old))
+    doubts = rng.lognormal(0, _DOUBT * min(k / 25, 1), len(old))
     while len(old) > k:
         assert fit.weights is not None
         Z = fit.archetypes - fit.archetypes.mean(axis=0)

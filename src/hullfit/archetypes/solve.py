@@ -22,8 +22,7 @@ from hullfit.blocks import Block, Rows, serial_blas
 from hullfit.blocks.progress import announce
 from hullfit.geometry.simplex import Hull
 
-_SAMPLE = 2000  # rows, at least
-_SAMPLE_EACH = 50  # and for each archetype
+_SAMPLE_EACH = 50  # the fewest rows in the sample for each archetype
 _USUAL = 5  # archetypes, where isolation must be judged before their number is known
 
 
@@ -36,7 +35,8 @@ class Options:
     delta: float = 0.0
     archetypoids: bool = False
     max_components: int = 20
-    patience: int = 5
+    sample_size: int = 2000
+    patience: int = 30
     max_iter: int = 1000
     tol: float = 1e-4
 
@@ -59,14 +59,13 @@ def solve(
     rows: Rows, k: int | None, masses: np.ndarray | None, options: Options, rng: np.random.Generator
 ) -> Solution:
     """Find k archetypes, or as many as the path suggests if k is None."""
-    data = survey(rows, masses)
-    sample, searched = _samples(data, k, options, rng)
-    fit, path = None, None
+    sample, searched = _samples(rows, k, masses, options, rng)
+    data, fit, path = sample.data, None, None
     if k is None:
         fits, path = _path(searched, options, rng)
         fit = fits[(k := suggest(path)) - 1]._replace(rounds=0)
     if k == 1 and not (options.robust or options.archetypoids):
-        return _mean_alone(data, path)
+        return _mean_alone(sample, path)
     searched, fit = _search(searched, k, fit, options, rng)
     sample = with_cutoff(sample, searched, fit) if options.robust else searched
     if sample.whole or options.robust:
@@ -77,7 +76,7 @@ def solve(
         sample, fit = to_rows(sample, fit, options.tol)
     error, outliers = fit.error, np.empty(0, np.intp)
     if sample.whole or options.robust or options.archetypoids:
-        error, outliers = _score(data, fit, sample.loss.cutoff)
+        error, outliers = _score(rows, data, fit, sample.loss.cutoff)
     share = _share(error, data.scatter)
     return Solution(*_ordered(sample, fit), sample.data.mean, share, outliers, fit.rounds, path)
 
@@ -92,12 +91,14 @@ def _search(
         sample, fit = greedy_start(sample, k)
         return sample, descend(sample, fit, options.max_iter, tol)
     fit = descend(sample, fit or start(sample, k, rng), options.max_iter, tol)
-    return sample, explore(sample, fit, options.patience * k, options.max_iter, tol, rng)
+    patience = options.patience * max(k / 10, 1) ** 1.5  # more archetypes have more minima
+    return sample, explore(sample, fit, patience, options.max_iter, tol, rng)
 
 
-def _mean_alone(data: Data, path: np.ndarray | None) -> Solution:
-    masses = np.ones(data.rows.shape[0]) if data.masses is None else data.masses
-    recipes, error = sparse.csr_array(masses[None] / masses.sum()), float(data.scatter > 0)
+def _mean_alone(sample: Sample, path: np.ndarray | None) -> Solution:
+    data = sample.data
+    masses = np.ones(sample.source.shape[0]) if data.masses is None else data.masses
+    recipes, error = sparse.csr_array(masses[None] / masses.sum()), float(len(sample.mass) > 1)
     return Solution(data.mean[None], recipes, data.mean, error, np.empty(0, np.intp), 1, path)
 
 
@@ -106,19 +107,20 @@ def error_path(
     rows: Rows, masses: np.ndarray | None, options: Options, rng: np.random.Generator
 ) -> np.ndarray:
     """The share of the error that 1, 2, ... archetypes leave, on the sample."""
-    return _path(_samples(survey(rows, masses), None, options, rng)[1], options, rng)[1]
+    return _path(_samples(rows, None, masses, options, rng)[1], options, rng)[1]
 
 
 def _samples(
-    data: Data, k: int | None, options: Options, rng: np.random.Generator
+    rows: Rows, k: int | None, masses: np.ndarray | None, options: Options, rng: np.random.Generator
 ) -> tuple[Sample, Sample]:
     """The sample, and the part of it to search on."""
-    most = k or options.max_components
-    sample = draw(data, max(_SAMPLE, _SAMPLE_EACH * most), most, int(rng.integers(2**62)))
+    data, most = survey(rows, masses), k or options.max_components
+    size = max(options.sample_size, _SAMPLE_EACH * most)
+    sample = draw(rows, data, size, max(most, 2), int(rng.integers(2**62)))
     if k and k > len(sample.mass):
         raise ValueError(
             f"n_components={k} is above the number of distinct rows in X, {len(sample.mass)} "
-            f"(n_samples={data.rows.shape[0]})"
+            f"(n_samples={rows.shape[0]})"
         )
     if options.solver == "greedy" and (data.gaps or sparse.issparse(sample.points)):
         kind = "missing values" if data.gaps else "sparse input"
@@ -140,7 +142,7 @@ def _share(error: float, total: float) -> float:
     return max(error, 0) / total if total > 0 else 0.0
 
 
-def _score(data: Data, fit: Fit, cutoff: float) -> tuple[float, np.ndarray]:
+def _score(rows: Rows, data: Data, fit: Fit, cutoff: float) -> tuple[float, np.ndarray]:
     """One pass: the plain squared error, and the rows that lie beyond the cutoff."""
     hull = Hull(fit.archetypes)
 
@@ -148,7 +150,7 @@ def _score(data: Data, fit: Fit, cutoff: float) -> tuple[float, np.ndarray]:
         squares = np.nan_to_num(hull.project(block)[1])
         return float(data.mass_of(block, index) @ squares), [index[squares >= cutoff]]
 
-    error, outliers = data.rows.sum(visit, "Scoring the archetypes")
+    error, outliers = rows.sum(visit, "Scoring the archetypes")
     return error, np.concatenate(outliers)
 
 
@@ -159,4 +161,4 @@ def _ordered(sample: Sample, fit: Fit) -> tuple[np.ndarray, sparse.csr_array]:
     order = np.argsort(-totals.round(6), kind="stable")
     j, positions = np.nonzero(recipes := fit.recipes[order])
     entries = recipes[j, positions], (j, sample.index[positions])
-    return fit.archetypes[order], sparse.csr_array(entries, (len(order), sample.data.rows.shape[0]))
+    return fit.archetypes[order], sparse.csr_array(entries, (len(order), sample.source.shape[0]))

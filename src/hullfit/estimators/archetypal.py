@@ -50,8 +50,12 @@ class ArchetypalAnalysis(MixtureEstimator):
         Its keywords. For "rbf", ``gamma`` defaults to 1 / the total variance.
     kernel_rank : int
         The most rows that serve as the kernel's landmarks. With no more rows, it is exact.
+    sample_size : int
+        The search works on a weighted sample of about this many rows, and at least 50 for each
+        archetype. Data of up to twice that size are searched whole.
     patience : int
-        The search for a better minimum ends after ``patience * k`` failures in a row.
+        The search for a better minimum ends after this many failures in a row, or more when there
+        are more than 10 archetypes. 0 makes no search.
     max_iter : int
         The most rounds, search included. Large data get as many again for refining on all rows.
     tol : float
@@ -88,6 +92,7 @@ class ArchetypalAnalysis(MixtureEstimator):
         "kernel": [None, callable, _KERNELS],
         "kernel_params": [None, dict],
         "kernel_rank": [Interval(Integral, 1, None, closed="left")],
+        "sample_size": [Interval(Integral, 1, None, closed="left")],
         "patience": [Interval(Integral, 0, None, closed="left")],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "tol": [Interval(Real, 0, None, closed="left")],
@@ -106,6 +111,7 @@ class ArchetypalAnalysis(MixtureEstimator):
         kernel: str | Callable[..., float] | None = None,
         kernel_params: dict[str, Any] | None = None,
         kernel_rank: int = 500,
+        sample_size: int = Options.sample_size,
         patience: int = Options.patience,
         max_iter: int = Options.max_iter,
         tol: float = Options.tol,
@@ -115,7 +121,7 @@ class ArchetypalAnalysis(MixtureEstimator):
         self.robust, self.delta, self.archetypoids = robust, delta, archetypoids
         self.kernel, self.kernel_params, self.kernel_rank = kernel, kernel_params, kernel_rank
         self.patience, self.max_iter, self.tol = patience, max_iter, tol
-        self.random_state = random_state
+        self.sample_size, self.random_state = sample_size, random_state
 
     @serial_blas()
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
@@ -155,7 +161,7 @@ class ArchetypalAnalysis(MixtureEstimator):
     def error_path(self, X: Any, sample_weight: Any = None) -> np.ndarray:
         """The share of the variance that 1, 2, ... ``max_components`` archetypes leave unexplained.
 
-        Each fit starts from the last. Above 4,000 rows the errors are those of a weighted sample,
+        Each fit starts from the last. For large data the errors are those of the weighted sample,
         and lie a little above a full fit's. The estimator need not be fitted, and does not change.
         """
         options, rng = self._options(), self._rng()
