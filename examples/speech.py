@@ -46,7 +46,10 @@ def record(seed=0, seconds=6, snr_db=40):
 def find_mixing(signals, speakers=3):
     """A row for each speaker, from the recording alone."""
     covariances = local_covariances(signals, RATE // 16)
-    return steering_vectors(ArchetypalAnalysis(speakers).fit(covariances).components_)
+    weights = ArchetypalAnalysis(speakers).fit_transform(covariances)
+    # A corner lies at the noisy edge of a speaker's solos, so take the middle of them instead.
+    solos = [covariances[share >= 0.97 * share.max()] for share in weights.T]
+    return steering_vectors([np.median(solo, axis=0) for solo in solos])
 
 
 def fastica_mixing(signals, speakers=3):

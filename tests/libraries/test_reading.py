@@ -124,6 +124,16 @@ def test_bare_numbers_either_way_round(tmp_path, turn, grid):
     check(read_library(tmp_path / "a.txt"), None if grid is None else GRID, names)
 
 
+def test_numbered_samples_are_not_wavelengths(tmp_path):
+    content = lines(["", 101, 102, 103], *zip(GRID, *SPECTRA, strict=True))
+    check(read(tmp_path, content), names=["101", "102", "103"])
+
+
+def test_a_lone_spectrum_is_named_after_its_file(tmp_path):
+    content = lines(*zip(GRID, SPECTRA[0], strict=True), sep=" ")
+    check(read(tmp_path, content, "grass.txt"), names=["grass"], spectra=SPECTRA[:1])
+
+
 def test_workbook_and_gzip(tmp_path):
     import pandas as pd
 
@@ -177,6 +187,7 @@ def test_errors_name_the_file_and_the_cause(tmp_path, content, message):
         ["B1", "B2", "B3"],
         ["same", "same", "other"],
         ["only"],
+        ["Microcline", "Wavellite", "Banded iron"],
     ],
     ids=lambda names: names[0],
 )

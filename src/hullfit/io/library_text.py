@@ -14,7 +14,7 @@ from hullfit.io.numbers import Numbers, is_missing, parse_columns
 from hullfit.io.text import read_text
 from hullfit.io.wavelengths import to_nanometres
 
-_UNIT = r"nm|[uµμ]m|nanomet\w*|micro\w*|cm-1|1/cm|mm"
+_UNIT = r"nm|[uµμ]m|(?:nano|micro)met(?:er|re)s?|microns?|cm-1|1/cm|mm"
 _BAND = r"band|channel|index"
 # Names of columns that describe the bands. Whatever follows them must not make a material's name.
 _WAVELENGTH = re.compile(
@@ -60,10 +60,10 @@ def _from_plot(text: str) -> Library:
 
 
 def _from_table(columns: Columns) -> Library:
-    top = (cells[0].as_py() or "" for cells in columns.cells)
+    top = ((cells[0].as_py() or "")[:100] for cells in columns.cells)
     if all(is_missing(cell) or re.fullmatch(rf"\W*(?:{_UNIT})?\W*", cell) for cell in top):  # units
         columns = Columns(columns.names, [cells[1:] for cells in columns.cells], columns.rows[1:])
-    parsed, titles = parse_columns(columns.cells)[0], [name.lower() for name in columns.names]
+    parsed, titles = parse_columns(columns.cells)[0], [name[:100].lower() for name in columns.names]
     filled = {j for j, n in enumerate(parsed) if len(n.words) or not np.isnan(n.values).all()}
     used = [j for j in range(len(parsed)) if j in filled or titles[j]]
     numeric = [j for j in used if parsed[j].numeric]
@@ -91,7 +91,7 @@ def _from_table(columns: Columns) -> Library:
     matrix = _values(columns, parsed, bands or numeric).T
     names = labels or [""] * len(matrix)
     heading = labels is not None and names[0].lower() in ("", "name", "names", "class", "id")
-    heading |= bool(_WAVELENGTH.fullmatch(names[0].lower()))
+    heading |= bool(_WAVELENGTH.fullmatch(names[0][:100].lower()))
     if not any(titles) and len(matrix) > 1 and (heading or _is_grid(matrix[0])):
         known = ~np.isnan(matrix[0])  # the other columns hold numeric labels
         return Library(matrix[1:, known], names[1:], _wavelengths(matrix[0, known], names[0]))
@@ -168,7 +168,9 @@ def _band_names(titles: list[str], numeric: list[int]) -> tuple[list[int], np.nd
         nameless = is_missing(titles[j]) or re.search(r"^#\w|\d\.\d|\d{3}", titles[j])
         if bands[0] <= j <= bands[-1] or (nameless and j and j + 1 == bands[0]):
             raise ValueError(f"the name of column {j + 1}, {titles[j][:40]!r}, is not a wavelength")
-    return bands, _wavelengths(numbers, style[1] or "")
+    centres = _wavelengths(numbers, style[1] or "")
+    # No sensor sees below 150 nm: those are the numbers of samples.
+    return bands, None if centres is None or centres.min() < 150 else centres
 
 
 def _wavelengths(values: np.ndarray, title: str) -> np.ndarray | None:

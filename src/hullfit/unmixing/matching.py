@@ -13,7 +13,7 @@ __all__ = ["Candidate", "Match", "match", "resample"]
 MAX_ANGLE = float(np.degrees(0.1))  # the customary limit of spectral angle mapping
 _LEAST_SHARE, _LEAST_BANDS = 0.2, 3  # over a short stretch, any two spectra look alike
 _BRIGHTER = 3.0  # shade can darken a material without limit, but nothing brightens it this much
-_CLOSE = 1.25  # a runner-up within this factor of the best angle might be the right one
+_CLOSE = 1.0  # degrees: two measurements of one material seldom agree better
 _CANDIDATES = 4
 
 
@@ -148,9 +148,11 @@ def match(
             return None, f"shaped like {best.name}, but {brightness[i, j]:.1f} times as bright"
         if np.where((firsts == j) & fits[:, j], angles[:, j], np.inf).argmin() != i:
             return None, f"like {best.name} ({best.angle:.1f}°), which fits another one better"
-        if found[1:] and fits[i, found[1].index] and found[1].angle <= _CLOSE * best.angle:
-            return best.name, f"{found[1].name} fits about as well ({found[1].angle:.1f}°)"
-        return best.name, ""
+        close = np.flatnonzero(fits[i] & (angles[i] <= best.angle + _CLOSE))
+        if not (rivals := len({library.names[j] for j in close}) - 1):
+            return best.name, ""
+        others = f"and {rivals - 1} more fit" if rivals > 1 else "fits"
+        return best.name, f"{found[1].name} ({found[1].angle:.1f}°) {others} about as well"
 
     lists = [candidates(i) for i in range(len(endmembers))]
     return [Match(*judge(i, found), found) for i, found in enumerate(lists)]
