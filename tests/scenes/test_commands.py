@@ -18,6 +18,7 @@ import hullfit
 from hullfit.cli import main
 from hullfit.datasets.scenes import make_scene
 from hullfit.io import cube as cubes
+from hullfit.plots.scene import plot_scene
 from hullfit.report import scene as report
 from hullfit.report.scene_overview import Overview
 
@@ -203,6 +204,19 @@ def test_an_overview_is_bounded_and_its_totals_are_exact():
     assert view.layers[..., 0].size <= 250_000
     assert_allclose(view.sums, np.nansum(layers, axis=(0, 1), dtype=float))
     assert view.leads.sum() == view.used == 3000 * 400
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (90, 10)])
+def test_a_mark_lies_on_its_pixel(shape):
+    from matplotlib.backend_bases import MouseEvent
+
+    image = np.zeros((*shape, 3))
+    image[15:18, 2:5] = 1
+    figure = plot_scene(image, [np.array([[16, 3]])], origin=(100, 7))
+    (axes,) = figure.axes
+    x, y = axes.transData.transform(axes.lines[1].get_xydata()[0])
+    assert sorted(axes.lines[1].get_xydata()[0]) == [10, 116]
+    assert_array_equal(axes.images[0].get_cursor_data(MouseEvent("", figure.canvas, x, y)), 1)
 
 
 def test_figures_from_python_show_the_result(scene):

@@ -65,12 +65,20 @@ def test_a_tiff_mask_and_an_alpha_band_are_no_data(tmp_path):
 
 @pytest.mark.parametrize("interleave", ["pixel", "band"])
 @pytest.mark.parametrize("options", [{}, {"tiled": True}, {"compress": "deflate"}])
-def test_a_short_tiff_is_an_error(tmp_path, interleave, options):
-    path = write_tiff(tmp_path / "a.tif", counts((300, 300, 5)), interleave=interleave, **options)
-    assert read_cube(path).storage.direct == ("compress" not in options)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+@pytest.mark.parametrize("half", [True, False])
+def test_a_short_tiff_is_an_error(tmp_path, interleave, options, half):
+    path = write_tiff(tmp_path / "a.tif", counts((512, 512, 3)), interleave=interleave, **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 if half else -100])
     with pytest.raises(ValueError, match="cut short"):
         read_cube(path).read()
+
+
+@pytest.mark.parametrize("options", [{"nbits": 7}, {"sparse_ok": True}, {"bigtiff": True}])
+def test_unusual_uncompressed_tiffs(tmp_path, options):
+    stored = counts((40, 40, 5), "u1")
+    stored[16:32] = 0
+    path = write_tiff(tmp_path / "a.tif", stored, blockysize=8, **options)
+    assert_array_equal(read_cube(path).read(), stored)
 
 
 def _save(path, version, arrays):

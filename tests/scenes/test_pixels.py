@@ -1,6 +1,7 @@
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,10 @@ WRITERS = {
     "strips": lambda path: write_tiff(path, STORED),
     "planes": lambda path: write_tiff(path, STORED, interleave="band", blockysize=4),
     "tiles": lambda path: write_tiff(path, STORED, **TILES),
+    "big tiles": lambda path: write_tiff(
+        path, STORED, **TILES | {"blockysize": 48}, endianness="big"
+    ),
+    "packed strips": lambda path: write_tiff(path, STORED, compress="deflate", blockysize=2),
     "packed tiles": lambda path: write_tiff(
         path, STORED, compress="lzw", interleave="band", **TILES
     ),
@@ -34,7 +39,7 @@ WRITERS = {
 
 @pytest.fixture(params=WRITERS)
 def cube(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(cubes, "_BLOCK_VALUES", 2**13)
+    monkeypatch.setattr(cubes, "_BLOCK_VALUES", 2**12)
     return read_cube(WRITERS[request.param](tmp_path / "scene"))
 
 
@@ -79,6 +84,19 @@ def test_a_window_keeps_its_place_on_the_map(tmp_path):
     assert_array_equal(window.read(), STORED[6:8, 12:14])
     with pytest.raises(ValueError, match="45 rows"):
         cube.window(np.s_[50:], np.s_[:])
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs Linux's count of bytes read")
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+@pytest.mark.parametrize("options", [{}, {"tiled": True}, {"tiled": True, "compress": "lzw"}])
+def test_a_pass_reads_a_tiff_once(tmp_path, monkeypatch, interleave, options):
+    monkeypatch.setattr(cubes, "_BLOCK_VALUES", 2**16)
+    path = write_tiff(tmp_path / "a.tif", counts((512, 512, 8)), interleave=interleave, **options)
+    pixels = read_cube(path).pixels()
+    pixels.sum(lambda block, _: len(block))  # so that every import is done
+    before = int(Path("/proc/self/io").read_text().split()[1])
+    assert pixels.sum(lambda block, _: len(block)) == 512**2
+    assert int(Path("/proc/self/io").read_text().split()[1]) - before < 1.2 * path.stat().st_size
 
 
 @pytest.mark.parametrize("interleave", ["bsq", "bil", "bip"])

@@ -54,7 +54,7 @@ def _file(text: str) -> Any:
 def unmix(
     scenes: Annotated[
         list[Path],
-        Argument(metavar="SCENE...", help="ENVI (header or binary), GeoTIFF, .mat or EMIT NetCDF."),
+        Argument(metavar="SCENE", help="ENVI (header or binary), GeoTIFF, .mat or EMIT NetCDF."),
     ],
     k: Annotated[
         int | None,

@@ -39,6 +39,16 @@ def _unpacked(path: Path, modified: int, size: int) -> Path:
     return plain
 
 
+def read_into(file: FileIO, position: int, target: np.ndarray) -> None:
+    """Fill a contiguous array with a file's bytes from a position on."""
+    file.seek(position)
+    space = target.view(np.uint8).data.cast("B")
+    while space:
+        if not (count := file.readinto(space)):
+            raise OSError(f"{file.name!s} became shorter while it was being read")
+        space = space[count:]
+
+
 class BinaryStorage(Storage):
     """Reads whole lines straight into arrays. Each call opens the file, so none holds a lock."""
 
@@ -69,27 +79,18 @@ class BinaryStorage(Storage):
         with _unpacking:
             return _unpacked(self.path, self.path.stat().st_mtime_ns, self.size)
 
-    def _fill(self, file: FileIO, first: int, target: np.ndarray) -> None:
-        """Fill a contiguous array from the file's ``first`` value on."""
-        file.seek(self.offset + first * self.dtype.itemsize)
-        space = target.data.cast("B")
-        while space:
-            if not (count := file.readinto(space)):
-                raise OSError(f"{self.path} became shorter while it was being read")
-            space = space[count:]
-
     def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
         (lines, samples, depth), height = self.shape, rows.stop - rows.start
-        axes, native = INTERLEAVES[self.interleave], self.dtype.newbyteorder("=")
+        axes, line = INTERLEAVES[self.interleave], samples * self.dtype.itemsize
         with FileIO(self._plain()) as file:
             if self.interleave == "bsq":
-                planes = np.empty((len(bands), height, samples), native)
+                planes = np.empty((len(bands), height, samples), self.dtype)
                 for band, plane in zip(bands.tolist(), planes, strict=True):
-                    self._fill(file, (band * lines + rows.start) * samples, plane)
-                return planes.view(self.dtype).transpose(1, 2, 0)[:, cols]
-            stored = np.empty([(height, samples, depth)[axis] for axis in axes], native)
-            self._fill(file, rows.start * samples * depth, stored)
-        return select_bands(stored.view(self.dtype).transpose(axes)[:, cols], bands)
+                    read_into(file, self.offset + (band * lines + rows.start) * line, plane)
+                return planes.transpose(1, 2, 0)[:, cols]
+            stored = np.empty([(height, samples, depth)[axis] for axis in axes], self.dtype)
+            read_into(file, self.offset + rows.start * depth * line, stored)
+        return select_bands(stored.transpose(axes)[:, cols], bands)
 
     def pick(self, rows: np.ndarray, cols: np.ndarray, bands: np.ndarray) -> np.ndarray:
         if 8 * len(rows) > (np.ptp(rows) + 1) * self.shape[1]:

@@ -121,7 +121,7 @@ class _Pixels(Rows):
         (rows, cols, depth), (high, wide) = cube.shape, cube.storage.chunk
         self.shape = rows * cols, len(bands)
         high = min(high, max(_MAX_CHUNK_VALUES // (wide * depth), 1))
-        chunks = max(_BLOCK_VALUES // (high * wide * depth), 1)
+        chunks = max(cube.storage.batch * _BLOCK_VALUES // (high * wide * depth), 1)
         across = min(chunks, -(-(cols + cube.origin[1] % wide) // wide))
         self.row_edges = _edges(cube.origin[0], rows, high * (chunks // across), high)
         self.col_edges = _edges(cube.origin[1], cols, wide * across, wide)

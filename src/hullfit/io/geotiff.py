@@ -20,6 +20,7 @@ from hullfit.io.cube import Cube
 from hullfit.io.envi import header_calibration, header_georeference, header_good_bands
 from hullfit.io.header import Header
 from hullfit.io.storage import Storage, calibration, float_type, select_bands
+from hullfit.io.tiles import block_item, plain_tiles
 from hullfit.io.wavelengths import to_nanometres
 
 _DESCRIBED = re.compile(r"(?<![\d.])(\d+(?:\.\d*)?) ?(nm|[uµμ]m|nanomet|micromet)", re.IGNORECASE)
@@ -55,11 +56,13 @@ def georeference(dataset: Any) -> tuple[Any, Any]:
 class TiffStorage(Storage):
     """Each call opens the file, so that threads share nothing and GDAL's cache stays empty."""
 
-    def __init__(self, path: Path, dataset: Any) -> None:
+    batch = 3
+
+    def __init__(self, path: Path, dataset: Any, *, masked: bool) -> None:
         self.path, self.shape = path.absolute(), (dataset.height, dataset.width, dataset.count)
         self.dtype, self.chunk = np.dtype(dataset.dtypes[0]), dataset.block_shapes[0]
         self.by_pixel = dataset.interleaving == Interleaving.pixel
-        self.masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+        self.masked = masked
         self.direct = dataset.compression is None and self._is_whole(dataset)
 
     def _is_whole(self, dataset: Any) -> bool:
@@ -69,16 +72,10 @@ class TiffStorage(Storage):
         reading does not notice a file that is cut short.
         """
         down, across = ((n - 1) // step for n, step in zip(self.shape, self.chunk, strict=False))
-        first, last, length = (
-            int(dataset.get_tag_item(f"BLOCK_{item}", "TIFF", bidx=band) or 0)
-            for item, band in (
-                ("OFFSET_0_0", 1),
-                (f"OFFSET_{across}_{down}", dataset.count),
-                (f"SIZE_{across}_{down}", dataset.count),
-            )
-        )
+        first = block_item(dataset, "OFFSET", 0, 0)
+        end = sum(block_item(dataset, n, down, across, dataset.count) for n in ("OFFSET", "SIZE"))
         size = math.prod(self.shape) * self.dtype.itemsize
-        return 0 < first <= last + length - size and last + length <= self.path.stat().st_size
+        return 0 < first <= end - size and end <= self.path.stat().st_size
 
     def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:
         window, size = (
@@ -127,14 +124,16 @@ def read_geotiff(path: Path, header: Header | None) -> Cube:
     with opened(path.absolute(), "GTiff", path) as dataset:
         if "complex" in dataset.dtypes[0]:
             raise ValueError(f"{path} holds complex numbers, which cannot be unmixed")
-        storage = TiffStorage(path, dataset)
+        masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+        plain = None if masked else plain_tiles(path, dataset)
+        storage = plain or TiffStorage(path, dataset, masked=masked)
         crs, transform = georeference(dataset)
         good = np.array([kind != ColorInterp.alpha for kind in dataset.colorinterp])
-        good |= not storage.masked  # an alpha band that GDAL does not use as a mask is data
+        good |= not masked  # an alpha band that GDAL does not use as a mask is data
         good &= [dataset.tags(band).get("bbl") not in ("0", "0.0") for band in dataset.indexes]
         own = calibration(dataset.nodata, np.array(dataset.scales), np.array(dataset.offsets))
         wavelengths = _wavelengths(dataset)
-    remarks = ("The TIFF's mask marks no-data.",) if storage.masked else ()
+    remarks = ("The TIFF's mask marks no-data.",) if masked else ()
     cube = Cube(path, storage, storage.shape, good, own, wavelengths, crs, transform, None, remarks)
     return cube if header is None else _under_header(cube, header)
 

@@ -12,6 +12,7 @@ class Storage(ABC):
     shape: tuple[int, int, int]
     dtype: np.dtype
     chunk: tuple[int, int]  # the rows and columns that lie together in the file
+    batch = 1  # how many usual blocks one call should read, where each call has a cost
 
     @abstractmethod
     def read(self, rows: slice, cols: slice, bands: np.ndarray) -> np.ndarray:

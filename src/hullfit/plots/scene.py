@@ -32,6 +32,15 @@ def _panels(
     return figure, [figure.add_axes((*corner / whole, *size / whole)) for corner in corners]
 
 
+def is_long(shape: tuple[int, ...]) -> bool:
+    """Whether a scene is so tall, like a flight line, that it is drawn with its top at left."""
+    return shape[0] > 2.5 * shape[1]
+
+
+def _laid(image: np.ndarray) -> np.ndarray:
+    return np.rot90(image) if is_long(image.shape) else image
+
+
 def _even_columns(count: int, most: int) -> int:
     return -(-count // -(-count // most))
 
@@ -49,7 +58,7 @@ def _map_panels(
     aspect = shape[0] / shape[1]
     cols = _even_columns(count, int(np.clip(round(3.7 * aspect**0.6), 1, 8)))
     room = (_WIDTH - right) / cols - after
-    height = np.clip(room * aspect, 0.6, 4 if aspect < 3 else 7)
+    height = np.clip(room * aspect, 0.3, 4)
     size = min(max(height / aspect, 1.1), room), height
     figure, panels = _panels(count, cols, size, (0, 0.3, after, 0.1), right)
     for axes in panels:
@@ -91,13 +100,17 @@ def plot_scene(
     low, high = np.percentile(image[known], [1, 99.5], axis=0) if known.any() else (0, 1)
     shown = np.clip((image - low) / np.where(high > low, high - low, 1), 0, 1) ** 0.7
     shown[~known] = 0.86
-    rows, cols = np.array(known.shape) * step
-    inches = min((_WIDTH - 1.1) / cols, (6 if rows < 3 * cols else 10) / rows)  # of a pixel
-    figure, (axes,) = _panels(1, 1, (cols * inches, rows * inches), (0.75, 0.35, 0.35, 0.55))
-    top, left = np.subtract(origin, 0.5)
-    axes.imshow(shown, interpolation="none", extent=(left, left + cols, top + rows, top))
-    axes.set(xlabel="column", ylabel="row", autoscale_on=False)
-    marked = {j: (places[:40] + origin) @ [1j, 1] for j, places in enumerate(pixels) if len(places)}
+    (rows, cols), (top, left) = np.array(known.shape) * step, np.subtract(origin, 0.5)
+    down, across, names = (top + rows, top), (left, left + cols), ("column", "row")
+    if long := is_long(known.shape):
+        down, across, names = across, down[::-1], names[::-1]
+    size = np.ptp([across, down], axis=1)
+    inches = min((_WIDTH - 1.1, 6) / size)  # of a pixel
+    figure, (axes,) = _panels(1, 1, tuple(size * inches), (0.75, 0.4, 0.4, 0.55))
+    axes.imshow(_laid(shown), interpolation="none", extent=(*across, *down))
+    axes.set(xlabel=names[0], ylabel=names[1], autoscale_on=False)
+    plane = [1, 1j] if long else [1j, 1]  # a place on the axes is a complex number
+    marked = {j: (places[:40] + origin) @ plane for j, places in enumerate(pixels) if len(places)}
     taken = [spots[0] for spots in marked.values()]
     for j, spots in marked.items():
         # Each number goes on the side that is farthest from the other marks.
@@ -175,6 +188,7 @@ def plot_spectra(
 
 def plot_abundances(abundances: np.ndarray, names: Sequence[str]) -> Figure:
     """A map for each endmember, on one scale from 0 to 1, from a (rows, cols, k) array."""
+    abundances = _laid(abundances)
     figure, panels = _map_panels(len(names), abundances.shape, after=0.1, right=0.55)
     palette = colormaps["viridis"].with_extremes(bad=_NO_DATA)
     letters = int(12 * figure.get_figwidth() * panels[0].get_position(original=True).width)
@@ -189,12 +203,12 @@ def plot_residual(residual: np.ndarray, brightness: np.ndarray | None = None) ->
     """The map of root-mean-square error and, where it is modelled, that of brightness."""
     maps = [("Residual", residual, "magma")]
     maps += [] if brightness is None else [("Brightness", brightness, "cividis")]
-    figure, panels = _map_panels(len(maps), residual.shape, after=1, right=0)
+    figure, panels = _map_panels(len(maps), _laid(residual).shape, after=1, right=0)
     for axes, (name, values, palette) in zip(panels, maps, strict=True):
         known = values[np.isfinite(values)]
         top = (np.percentile(known, 99.8) if known.size else 0) or 1
         colours = colormaps[palette].with_extremes(bad=_NO_DATA)
-        _colour_bar(axes.imshow(values, colours, vmin=0, vmax=top, interpolation="none"))
+        _colour_bar(axes.imshow(_laid(values), colours, vmin=0, vmax=top, interpolation="none"))
         _title(axes, name)
     return figure
 

@@ -164,6 +164,7 @@ def _scene(result: Unmixing, number: int, view: Overview, shown: list[int]) -> d
         "used": view.used,
         "residual": view.sums[-2] / used,
         "step": view.step,
+        "turned": plots.is_long(view.layers.shape),
         "figures": drawn,
         "colours": how,
     }
