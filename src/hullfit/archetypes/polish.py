@@ -24,14 +24,14 @@ class _Sweep(NamedTuple):
     pull: np.ndarray
     scores: np.ndarray  # of the rows brought back, along each direction
     points: Block
-    index: np.ndarray
+    numbers: np.ndarray
 
     def trimmed(self) -> "_Sweep":
         """With only the rows that are among the farthest along some direction."""
-        if len(self.index) <= _BROUGHT:
+        if len(self.numbers) <= _BROUGHT:
             return self
         kept = np.unique(self.scores.argpartition(-_BROUGHT)[:, -_BROUGHT:])
-        return _Sweep(*self[:2], self.scores[:, kept], self.points[kept], self.index[kept])
+        return _Sweep(*self[:2], self.scores[:, kept], self.points[kept], self.numbers[kept])
 
 
 def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray, bend: float = 0) -> _Sweep:
@@ -48,11 +48,11 @@ def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray, bend: float = 
         scores[:, reading.influence == 0] = -np.inf
         found = _Sweep(reading.error, reading.pull, scores, block, index).trimmed()
         real = np.flatnonzero((found.scores > -np.inf).any(axis=0))
-        return _Sweep(*found[:2], found.scores[:, real], found.points[real], found.index[real])
+        return _Sweep(*found[:2], found.scores[:, real], found.points[real], found.numbers[real])
 
     def merge(a: _Sweep, b: _Sweep) -> _Sweep:
         joined = np.hstack([a.scores, b.scores]), stack([a.points, b.points])
-        index = np.concatenate([a.index, b.index])
+        index = np.concatenate([a.numbers, b.numbers])
         return _Sweep(a.error + b.error, a.pull + b.pull, *joined, index).trimmed()
 
     return sample.source.reduce(visit, merge, "Refining archetypes on all rows")
@@ -89,7 +89,7 @@ def with_neighbours(sample: Sample, fit: Fit) -> tuple[Sample, Fit]:
 
 def _restocked(sample: Sample, fit: Fit, found: _Sweep) -> tuple[Sample, Fit]:
     """Add the rows just found to the sample."""
-    sample = sample.joined(found.points, found.index)
+    sample = sample.joined(found.points, found.numbers)
     added = len(sample.mass) - fit.recipes.shape[1]
     recipes = np.pad(fit.recipes, ((0, 0), (0, added)))
     weights = None if fit.weights is None else np.pad(fit.weights, ((0, added), (0, 0)))

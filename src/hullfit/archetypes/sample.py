@@ -67,6 +67,14 @@ class Sample:
         """The archetypes that some mixtures of rows stand for."""
         return mixtures + self.delta * (mixtures - self.data.mean) if self.delta else mixtures
 
+    def compact(self) -> "Sample":
+        """For wide data, the same distances in as many coordinates as there are rows."""
+        m, d = self.points.shape
+        if d < 2 * m or self.loss.gaps or sparse.issparse(self.points):
+            return self
+        points = np.transpose(np.linalg.qr((self.points - self.data.mean).T, mode="r")).copy()
+        return replace(self, points=points, data=replace(self.data, mean=np.zeros(m)))
+
     def joined(self, points: Block, index: np.ndarray) -> "Sample":
         """With more rows at the end, as ingredients."""
         index, first = np.unique(index, return_index=True)
@@ -132,7 +140,7 @@ def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
 
 class _Drawn(NamedTuple):
     points: Block
-    index: np.ndarray
+    numbers: np.ndarray
     mass: np.ndarray
     keys: np.ndarray
     squares: np.ndarray
@@ -185,5 +193,5 @@ def draw(source: Rows, data: Data, size: int, least: int, seed: int) -> Sample:
     if len((found := found.merged()).mass) < least and not whole:
         found = found.then(source.reduce(distinct, lambda a, b: a.then(b).merged(least))).merged()
     return Sample(
-        stack([found.points]), found.index, found.mass, source, data, whole, Loss(data.gaps)
+        stack([found.points]), found.numbers, found.mass, source, data, whole, Loss(data.gaps)
     )

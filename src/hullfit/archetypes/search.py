@@ -43,7 +43,7 @@ def grow(sample: Sample, fit: Fit, count: int, rng: np.random.Generator) -> Fit:
     # Where the fit is perfect, the small constant draws any row that is not an archetype yet.
     unused = (fit.recipes.max(axis=0) < 1 - 1e-9) & (sample.mass > 0)
     odds = (odds / (odds.sum() or 1) + 1e-12) * unused
-    size = min(_CANDIDATES + 2 * count, np.count_nonzero(odds))
+    size = min(_CANDIDATES + 2 * count, int(np.count_nonzero(odds)))
     drawn = rng.choice(len(odds), size, replace=False, p=odds / odds.sum())
     rows = dense(reading.filled[drawn])
     gains = _gains(reading, fit.archetypes, rows)
@@ -125,7 +125,7 @@ def explore(
     archetypes which are plainly right cost one trial.
     """
     k, failures = len(fit.archetypes), 0.0
-    room = min(_NEWCOMERS, 1 + k // 3, np.count_nonzero(sample.mass) - k)
+    room = min(_NEWCOMERS, 1 + k // 3, int(np.count_nonzero(sample.mass)) - k)
     while failures < patience and fit.rounds + _SETTLING < rounds and k > 1 and room > 0:
         if fit.error <= negligible(sample, 0, 1e-3):
             break

@@ -60,14 +60,18 @@ def solve(
 ) -> Solution:
     """Find k archetypes, or as many as the path suggests if k is None."""
     sample, searched = _samples(rows, k, masses, options, rng)
-    data, fit, path = sample.data, None, None
+    data, compact, fit, path = sample.data, searched.compact(), None, None
     if k is None:
-        fits, path = _path(searched, options, rng)
+        fits, path = _path(compact, options, rng)
         fit = fits[(k := suggest(path)) - 1]._replace(rounds=0)
     if k == 1 and not (options.robust or options.archetypoids):
         return _mean_alone(sample, path)
-    searched, fit = _search(searched, k, fit, options, rng)
-    sample = with_cutoff(sample, searched, fit) if options.robust else searched
+    barred, fit = _search(compact, k, fit, options, rng)
+    if compact is not searched:
+        fit = fit._replace(archetypes=searched.relaxed(fit.recipes @ searched.points))
+    sample = (
+        with_cutoff(sample, searched, fit) if options.robust else replace(sample, barred=barred)
+    )
     if sample.whole or options.robust:
         fit = descend(sample, fit, max(options.max_iter - fit.rounds, 0), options.tol / 100)
     if not sample.whole:
@@ -83,16 +87,16 @@ def solve(
 
 def _search(
     sample: Sample, k: int, fit: Fit | None, options: Options, rng: np.random.Generator
-) -> tuple[Sample, Fit]:
-    """The best minimum found on the sample."""
+) -> tuple[np.ndarray | None, Fit]:
+    """The rows that are barred from the recipes, and the best minimum found on the sample."""
     announce("Searching for archetypes")
     tol = options.tol if sample.whole else 10 * options.tol  # it is then only a start
     if options.solver == "greedy":
         sample, fit = greedy_start(sample, k)
-        return sample, descend(sample, fit, options.max_iter, tol)
+        return sample.barred, descend(sample, fit, options.max_iter, tol)
     fit = descend(sample, fit or start(sample, k, rng), options.max_iter, tol)
     patience = options.patience * max(k / 10, 1) ** 1.5  # more archetypes have more minima
-    return sample, explore(sample, fit, patience, options.max_iter, tol, rng)
+    return None, explore(sample, fit, patience, options.max_iter, tol, rng)
 
 
 def _mean_alone(sample: Sample, path: np.ndarray | None) -> Solution:
@@ -107,7 +111,7 @@ def error_path(
     rows: Rows, masses: np.ndarray | None, options: Options, rng: np.random.Generator
 ) -> np.ndarray:
     """The share of the error that 1, 2, ... archetypes leave, on the sample."""
-    return _path(_samples(rows, None, masses, options, rng)[1], options, rng)[1]
+    return _path(_samples(rows, None, masses, options, rng)[1].compact(), options, rng)[1]
 
 
 def _samples(
@@ -132,8 +136,8 @@ def _samples(
 def _path(
     sample: Sample, options: Options, rng: np.random.Generator
 ) -> tuple[list[Fit], np.ndarray]:
-    most = min(options.max_components, np.count_nonzero(sample.mass))
-    fits = fits_along_path(sample, int(most), 10 * options.tol, rng)
+    most = min(options.max_components, int(np.count_nonzero(sample.mass)))
+    fits = fits_along_path(sample, most, 10 * options.tol, rng)
     errors = np.minimum.accumulate([_share(fit.error, fits[0].error) for fit in fits])
     return fits, errors
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hullfit.archetypes.sample import survey
 from hullfit.archetypes.solve import Options, solve
 from hullfit.blocks import Rows
 from hullfit.blocks.progress import track
@@ -23,12 +24,16 @@ def stability(
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
 
+    survey(rows, masses)  # which refuses bad values
     n, k = rows.shape[0], len(archetypes)
     units = (cdist(archetypes, archetypes) + np.diag(np.full(k, np.inf))).min(axis=1)
     scores = np.zeros(k)
     for _ in track(range(resamples), "Resampling", resamples):
-        counts = np.bincount(rng.integers(n, size=n), minlength=n) + 1e-9  # so that k rows remain
-        refit = solve(rows, k, counts if masses is None else counts * masses, options, rng)
+        counts = np.bincount(rng.integers(n, size=n), minlength=n).astype(float)
+        try:
+            refit = solve(rows, k, counts if masses is None else counts * masses, options, rng)
+        except ValueError:
+            continue  # it lacks k distinct rows, or a whole column, and so supports no archetype
         distances = cdist(archetypes, refit.archetypes)
         moves = distances[linear_sum_assignment(distances**2)]
         scores += np.maximum(1 - np.divide(moves, units, out=np.ones(k), where=units > 0), 0)

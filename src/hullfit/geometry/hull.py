@@ -89,7 +89,8 @@ def _whitened(X: np.ndarray) -> np.ndarray:
 def _code(Y: np.ndarray, batch: np.ndarray, known: np.ndarray) -> list[tuple[np.ndarray, ...]]:
     """(sample, vertex, share) triples for a batch of samples. Marks new vertices as known."""
     slots = _entering(Y, Y[batch], Y[batch], known)[:, None]
-    shares, previous, triples = np.ones(slots.shape), np.full(len(batch), np.inf), []
+    shares, previous = np.ones(slots.shape), np.full(len(batch), np.inf)
+    triples: list[tuple[np.ndarray, ...]] = []
     while True:
         slots[known[batch]] = batch[known[batch], None]  # a vertex is its own code
         offsets = Y[slots] - Y[batch, None]
