@@ -15,11 +15,12 @@ _GROSS = 10  # times the distance of all ordinary rows: no company excuses that
 _OFF = 3  # times their distance from the subspace
 
 
-def find_outliers(table: Rows) -> np.ndarray:
+def find_outliers(table: Rows, noise: float = 0.0) -> np.ndarray:
     """The numbers of the outlying rows, in rising order.
 
     ``table`` holds each row's coordinates on leading principal axes, and last its squared distance
-    from their span. Rows that hold NaN are passed over.
+    from their span. Rows that hold NaN are passed over. ``noise`` is the standard deviation of a
+    coordinate's noise, if known: that much spread is no sign of mixing.
     """
     whole = moments(table, diagonal=True, label="")
     n = int(whole.count)
@@ -44,23 +45,25 @@ def find_outliers(table: Rows) -> np.ndarray:
         measure, lambda a, b: best(*map(np.concatenate, zip(a, b, strict=True)))
     )
     ordinary = np.sort(scores, axis=0)[-most - 1]
-    floor = 1e-9 * scores[:, 1].max()
-    stray = index[scores[:, 2] > max(_OFF**2 * ordinary[2], floor)]
+    stray = index[
+        scores[:, 2] > max(_OFF**2 * ordinary[2], ordinary[1] / 4, 1e-9 * scores.max(0)[1])
+    ]
     suspects = index[scores[:, 0] > ordinary[0]]
     if not (rank and len(suspects)):
         return np.sort(stray)
-    return np.union1d(stray, _unsupported(table, suspects, rank, n))
+    return np.union1d(stray, _unsupported(table, suspects, rank, n, noise))
 
 
-def _unsupported(table: Rows, suspects: np.ndarray, rank: int, n: int) -> np.ndarray:
+def _unsupported(table: Rows, suspects: np.ndarray, rank: int, n: int, noise: float) -> np.ndarray:
     """The suspects that are far from the other rows, by those rows' spread, and have no company."""
     bulk = table.sum(lambda block, index: block_moments(block[~np.isin(index, suspects), :rank]))
     offsets = table.take(suspects)[:, :rank] - bulk.mean
     squares = (offsets**2).sum(axis=1)
     variances, axes = np.linalg.eigh(bulk.covariance)
-    whitened = offsets @ axes / np.sqrt(np.maximum(variances, 1e-14 * squares.max()))
+    floor = max(noise**2 * (0.1 + 3 * np.sqrt(2 / n)), 1e-14 * squares.max())
+    whitened = offsets @ axes / np.sqrt(np.maximum(variances - noise**2, floor))
     distances = np.linalg.norm(whitened, axis=1, keepdims=True)
-    bar = 4 * (rank + 2)
+    bar = 4 * (2 + (variances - noise**2 > floor).sum())
     company = (whitened @ whitened.T > np.maximum(0.1 * distances, bar / 3) * distances).sum(axis=1)
     gross = squares > (3 * _GROSS) ** 2 * variances.sum()
     lonely = company <= np.clip(0.03 * n, 1, _COMPANY - 1)

@@ -5,6 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from hullfit.blocks import Block, Rows
+from hullfit.geometry.moments import complete_rows
+from hullfit.geometry.products import coordinates
+
+_KEYS = 2**14
 
 
 def scramble(numbers: np.ndarray) -> np.ndarray:
@@ -13,6 +17,26 @@ def scramble(numbers: np.ndarray) -> np.ndarray:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return ((bits >> np.uint64(12)) + 0.5) / 2**52
+
+
+def survey(rows: Rows) -> tuple[bool, float]:
+    """Whether dense rows hold NaN, and about what share of the rows are distinct, in one pass.
+
+    Each row gets a key, its product with a fixed vector. The keys whose hash is small are a sample
+    that holds either all the copies of a row or none.
+    """
+    n, d = rows.shape
+    vector = scramble(np.arange(d))[None] - 0.5
+
+    def look(block: Block, _: np.ndarray) -> tuple[int, list[np.ndarray]]:
+        keys = coordinates(block, 0 * vector[0], vector)[0][:, 0]
+        finite = np.isfinite(keys)
+        gappy = not complete_rows(block[~finite]).all() and isinstance(block, np.ndarray)
+        return int(gappy), [keys[finite & (scramble(keys.view(np.uint64)) < _KEYS / n)]]
+
+    gappy, parts = rows.sum(look, "Checking the data")
+    keys = np.concatenate(parts)
+    return bool(gappy), len(np.unique(keys)) / len(keys) if len(keys) else 1.0
 
 
 def weighted_sample(

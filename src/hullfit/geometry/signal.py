@@ -12,6 +12,7 @@ from hullfit.geometry.subspace import Subspace, principal_axes, principal_subspa
 
 _EXACT = 1e-11  # of the total variance: no more than this outside a subspace is rounding
 _CLEAR = 6  # times the least variance that can be detected
+_FEW_ROWS = 20  # fewer distinct rows that repeat are taken as they are, not as noisy
 _FEW_COLUMNS = 8  # fewer cannot tell each one's noise from the signal, nor noise from a round cloud
 
 
@@ -67,8 +68,12 @@ def scale(block: Block, factors: np.ndarray) -> Block:
     return sparse.csr_array(block.multiply(factors)) if sparse.issparse(block) else block * factors
 
 
-def find_signal(rows: Rows, max_rank: int, *, centred: bool = True) -> tuple[Signal | None, Signal]:
+def find_signal(
+    rows: Rows, max_rank: int, *, centred: bool = True, distinct: float = 1.0
+) -> tuple[Signal | None, Signal]:
     """Measure the rows that hold no NaN, about their mean or else about the origin.
+
+    ``distinct`` is the share of rows that do not repeat another, and so bring fresh noise.
 
     Returns
     -------
@@ -77,27 +82,25 @@ def find_signal(rows: Rows, max_rank: int, *, centred: bool = True) -> tuple[Sig
     leading : Signal
         The first ``max_rank`` principal axes, with no claim about the rest.
     """
-    summary = summarise(rows)
-    axes = _axes(rows, summary := summary if centred else summary.about_origin(), max_rank)
-    middle = int(min(summary.count, summary.varying.sum(), len(axes.variances))) * 3 // 4
-    if summary.rounding > 1e-10 and not axes.variances[middle:].sum() > 1e-4 * axes.total:
-        exact = rows.apply(lambda block, _: block.astype(float), rows.shape[1])
-        return find_signal(exact, max_rank, centred=centred)  # float32 products hide this noise
-
-    n, d = summary.count - centred, int(summary.varying.sum())
+    summary = summarise(rows) if centred else summarise(rows).about_origin()
+    axes = _axes(rows, summary, max_rank, distinct)
+    n, d = axes.count - centred, int(summary.varying.sum())
     left = axes.total - np.append(0, np.cumsum(axes.variances))
+    if summary.rounding > 1e-10 and left[min(len(left) - 1, int(min(n, d)) // 2)] < 1e-4 * left[0]:
+        exact = rows.apply(lambda block, _: block.astype(float), rows.shape[1])  # for faint noise
+        return find_signal(exact, max_rank, centred=centred, distinct=distinct)
+
     spanned = int((left[:-1] > _EXACT * axes.total).sum()) if d else 0
-    rank = min(spanned, max_rank)
-    leading = Signal(axes.leading(rank), None, np.ones(rank), None)
+    leading = Signal(axes.leading(rank := min(spanned, max_rank)), None, np.ones(rank), None)
     if not d or (spanned <= max_rank and spanned < min(n, d)):
         return replace(leading, noise=0.0), leading
 
     factors, (rank, variance) = None, signal_rank(axes, d)
-    if summary.scatter.ndim == 2 and d >= _FEW_COLUMNS and not _is_even(axes, rank, summary):
-        profile = noise_profile(summary)
+    if d >= _FEW_COLUMNS and (profile := _uneven_noise(axes, rank, summary)) is not None:
         level = profile[summary.varying].mean()
         factors = np.sqrt(level / np.where(summary.varying, profile, level))
-        axes = principal_axes(summary.scaled(factors))
+        evened = rows.apply(lambda block, _: scale(block, factors), len(factors))
+        axes = _axes(evened, summary.scaled(factors), max_rank, distinct)
         rank, variance = signal_rank(axes, d)
     if rank > min(max_rank, n / 2, d - 2) or (rank == 0 and d < _FEW_COLUMNS) or not variance:
         return None, leading
@@ -108,20 +111,28 @@ def find_signal(rows: Rows, max_rank: int, *, centred: bool = True) -> tuple[Sig
     return Signal(axes.leading(rank), factors, 1 + d / n / true, variance**0.5, fades), leading
 
 
-def _axes(rows: Rows, summary: Moments, max_rank: int) -> Subspace:
+def _axes(rows: Rows, summary: Moments, max_rank: int, distinct: float) -> Subspace:
     whole = summary.scatter.ndim == 2
-    return principal_axes(summary) if whole else principal_subspace(rows, max_rank + 1, summary)
+    axes = principal_axes(summary) if whole else principal_subspace(rows, max_rank + 1, summary)
+    fresh = round(distinct * axes.count)
+    return replace(axes, count=fresh) if fresh >= _FEW_ROWS else axes
 
 
-def _is_even(axes: Subspace, rank: int, summary: Moments) -> bool:
-    """Whether what ``rank`` axes leave of each column is alike, as far as sampling allows."""
-    squares = axes.basis[:, summary.varying] ** 2
-    outside, d = squares[rank:].sum(axis=0), squares.shape[1]
-    if outside.min() < 0.2 * (d - rank) / d:  # a noisy column has taken an axis for itself
-        return False
-    rest = axes.variances[rank:] @ squares[rank:] / outside
-    expected = 2 / max(summary.count - 1 - rank, 1)
-    return bool(rest.var() <= expected * (1 + 5 * np.sqrt(2 / d)) * rest.mean() ** 2)
+def _uneven_noise(axes: Subspace, rank: int, summary: Moments) -> np.ndarray | None:
+    """Each column's noise variance, if those differ by more than sampling explains."""
+    live, whole = summary.varying, summary.scatter.ndim == 2
+    squares, d = axes.basis[:rank] ** 2, live.sum()
+    outside = 1 - squares.sum(axis=0)
+    rest = (summary.variances - axes.variances[:rank] @ squares) / np.maximum(outside, 1e-9)
+    expected = 2 / max(axes.count - 1 - rank, 1) * (1 + 5 * np.sqrt(2 / d))
+    taken = outside[live].min() < 0.2 * (d - rank) / d  # a noisy column has an axis to itself
+    if not taken and rest[live].var() <= expected * rest[live].mean() ** 2:
+        return None
+    if whole:
+        return noise_profile(
+            replace(summary, count=axes.count, scatter=summary.covariance * axes.count)
+        )
+    return np.maximum(rest, 1e-4 * rest.mean()) if rank < len(axes.variances) else None
 
 
 def _true_variances(variances: np.ndarray, ratio: float) -> np.ndarray:

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from hullfit.blocks import ArrayRows, Rows, as_rows, serial_blas
+from hullfit.geometry.sampling import survey
 from hullfit.selfdict import corners
 from hullfit.selfdict.cloud import Cloud
 from hullfit.selfdict.embedding import Embedding
-from hullfit.selfdict.gaps import Filler, has_gaps
+from hullfit.selfdict.gaps import Filler
 from hullfit.selfdict.search import (
     Found,
     Path,
@@ -60,9 +61,10 @@ def select(
     given, k = as_rows(X), n_components
     _check(given, k, radius, p, max_components)
     limit, local = max(max_components, k or 0), isinstance(given, ArrayRows)
-    filler = Filler(given, limit) if has_gaps(given) else None
+    gappy, distinct = survey(given)
+    filler = Filler(given, limit) if gappy else None
     rows = given.apply(filler.fill, given.shape[1]) if filler else given
-    embedding = Embedding(rows, limit, conic=conic, robust=reject_outliers, local=local)
+    embedding = Embedding(rows, limit, distinct, conic=conic, robust=reject_outliers, local=local)
     cloud, found = embedding.cloud, None
     if filler:  # a row is placed by fewer entries, and by the noise in those filled
         cloud.noise *= np.sqrt(1 / (1 - filler.share) + filler.share)
@@ -83,10 +85,9 @@ def select(
         raise ValueError(f"n_components={k} is above the {len(indices)} distinct {kind} of X")
     components = filler.fill(given.take(indices)) if filler else given.take(indices)
     points = cloud.points.take(indices)
-    clearances = np.array([corners.clearance(points, j) for j in range(len(points))])
+    clearances = corners.clearances(points)
     if separable and cloud.signal.noise:
-        middles = cloud.place(cloud.copies(points, clearances / 2)[1])
-        components = cloud.restore(cloud.copies(middles, clearances / 2)[1], components)
+        components = cloud.restore(cloud.copies(points, 2, clearances / 2)[1], components)
     if filler:
         components[:, filler.unseen] = np.nan
     return _selection(cloud, found, indices, components, embedding.outliers, separable, clearances)

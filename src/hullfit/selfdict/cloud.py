@@ -49,37 +49,52 @@ class Cloud:
         """The variance of the points along each axis."""
         return self.signal.variances
 
-    def place(self, part: np.ndarray) -> np.ndarray:
+    def observed(self, part: np.ndarray) -> np.ndarray:
         """The points for some rows of the table. With no axes they are 0 in one dimension."""
         return part[:, :-1] if self.width else 0 * part
+
+    def place(self, part: np.ndarray) -> np.ndarray:
+        """Where those points most likely belong."""
+        return self.observed(part)
 
     def sizes(self, part: np.ndarray) -> np.ndarray:
         """How many times larger each row is than its point, so how much more exact that is."""
         return 1 + 0 * part[:, -1]
+
+    def variances(self, part: np.ndarray) -> np.ndarray:
+        """Of each point's noise, in units of ``noise`` squared."""
+        return self.sizes(part)
 
     @property
     def points(self) -> Rows:
         return self.table.apply(lambda part, _: self.place(part), len(self.centre))
 
     def outliers(self) -> np.ndarray:
-        return find_outliers(self.table)
+        return find_outliers(self.table, self.noise)
 
-    def copies(self, corners: np.ndarray, most: Any = np.inf) -> tuple[np.ndarray, np.ndarray]:
+    def copies(self, corners: np.ndarray, shifts: int, most: Any = np.inf) -> tuple[Any, Any]:
         """The number and the mean table row of the points that only noise parts from each corner.
 
-        None may be farther from its corner than ``most``.
+        None may be farther from it than ``most``. Each shift is a pass that starts from the mean.
         """
-        reach = np.sqrt(2) * noise_radius(self.noise**2, self.width, 10)
-        bars = np.minimum(reach, most) ** 2 + self.rounding**2 - (corners**2).sum(axis=1)
+        reach = 2 * noise_radius(self.noise**2, self.width, 10) ** 2
+        lengths = (corners**2).sum(axis=1)
 
         def add_up(part: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            inside = self.place(part)
-            near = np.einsum("ij,ij->i", inside, inside)[:, None] - inside @ (2 * corners.T) <= bars
+            points = self.place(part)
+            squares = points @ (-2 * corners.T) + lengths
+            squares += np.einsum("ij,ij->i", points, points)[:, None] - self.rounding**2
+            bars = reach * np.minimum(self.variances(part), _NOISY)
+            near = (squares <= bars[:, None]) & (squares <= most**2)
             used = near.any(axis=1)
             return near[used].sum(axis=0), near[used].T @ part[used]
 
         counts, sums = self.table.sum(add_up)
-        return (counts := np.maximum(counts, 1)), sums / counts[:, None]
+        means = sums / np.maximum(counts, 1)[:, None]
+        if shifts == 1 or counts.max() == 1:
+            return counts, means
+        more, shifted = self.copies(self.place(means), shifts - 1, most)
+        return np.where(more, more, counts), np.where(more[:, None], shifted, means)
 
     def restore(self, part: np.ndarray, like: np.ndarray) -> np.ndarray:
         """The rows in the subspace for some rows of the table, to stand for the rows ``like``."""
@@ -113,19 +128,25 @@ class Rays(Cloud):
         spare = max(len(signal.subspace.centre) - signal.rank, 1)
         self.variance = 0.0 if signal.noise == 0 else self.rest / spare
         self.spreads = np.maximum(spreads, 1e-300)
-        self.noise *= np.sqrt(_NOISY)
         return self.spreads
 
-    def place(self, part: np.ndarray) -> np.ndarray:
+    def observed(self, part: np.ndarray) -> np.ndarray:
         sizes = self.sizes(part)[:, None]
-        if not self.width:
-            return 0 * sizes
-        excess = self.variance * np.maximum(sizes**-2 - _NOISY, 0)
-        return part[:, :-1] @ self.across.T / sizes * (self.spreads / (self.spreads + 4 * excess))
+        return part[:, :-1] @ self.across.T / sizes if self.width else 0 * sizes
+
+    def place(self, part: np.ndarray) -> np.ndarray:
+        excess = self.variance * np.maximum(self.sizes(part)[:, None] ** -2 - _NOISY, 0)
+        trust = self.spreads / (self.spreads + _NOISY * excess) if self.width else 1
+        return self.observed(part) * trust
 
     def sizes(self, part: np.ndarray) -> np.ndarray:
         sizes = part[:, :-1] @ self.normal
         return np.where(sizes > 1e-30, sizes, np.nan)
+
+    def variances(self, part: np.ndarray) -> np.ndarray:
+        # Noise along the normal moves a point too, the more so the farther out it is.
+        slopes = (self.observed(part) ** 2).sum(axis=1) * (self.normal @ self.normal)
+        return (1 + slopes) / self.sizes(part) ** 2
 
     def outliers(self) -> np.ndarray:
         def tabulate(points: np.ndarray, _: np.ndarray) -> np.ndarray:

@@ -21,6 +21,11 @@ def clearance(corners: np.ndarray, j: int) -> float:
     return float(distances(corners[j : j + 1], np.delete(corners, j, axis=0))[0])
 
 
+def clearances(corners: np.ndarray) -> np.ndarray:
+    """The clearance of each."""
+    return np.array([clearance(corners, j) for j in range(len(corners))])
+
+
 def grow(points: np.ndarray, chosen: Sequence[int], count: int, radius: float = 0.0) -> list[int]:
     """Add the farthest point until there are ``count``, or until all lie within the radius."""
     chosen, bounds = list(chosen), np.full(len(points), np.inf)
@@ -36,15 +41,15 @@ def rank(points: np.ndarray, chosen: Sequence[int]) -> tuple[list[int], np.ndarr
 
     Returns them with the last to go first, and each one's clearance when it went.
     """
-    left, gone, clearances = list(chosen), [], []
+    left, gone, needs = list(chosen), [], []
     bounds = [0.0] * len(left)  # a clearance can only grow as others go
     while left:
         j = int(np.argmin(bounds))
         bounds[j] = clearance(points[left], j)
         if bounds[j] <= min(bounds) * (1 + 1e-9):
             gone.append(left.pop(j))
-            clearances.append(bounds.pop(j))
-    return gone[::-1], np.array(clearances[::-1])
+            needs.append(bounds.pop(j))
+    return gone[::-1], np.array(needs[::-1])
 
 
 def exchange(points: np.ndarray, chosen: Sequence[int]) -> list[int]:

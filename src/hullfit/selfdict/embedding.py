@@ -1,8 +1,12 @@
 """From rows to a cloud: find the signal, set outliers aside, and find the signal again."""
 
+from functools import partial
+
 import numpy as np
 
 from hullfit.blocks import Block, Rows
+from hullfit.geometry.cone import lengths
+from hullfit.geometry.moments import moments
 from hullfit.geometry.signal import Signal, find_signal, scale
 from hullfit.selfdict.cloud import Cloud, Rays, unit_rows
 
@@ -13,8 +17,13 @@ _SPARE = 8  # columns beyond the signal that it takes to measure one row's noise
 class Embedding:
     """``cloud`` holds the rows but for the ``outliers``, in the signal's subspace if there is one."""
 
-    def __init__(self, rows: Rows, max_rank: int, *, conic: bool, robust: bool, local: bool):
-        self.rows, self.max_rank = rows, max_rank + conic
+    def __init__(
+        self, rows: Rows, max_rank: int, distinct: float, *, conic: bool, robust: bool, local: bool
+    ):
+        self.rows = rows
+        self.find = partial(
+            find_signal, max_rank=max_rank + conic, centred=not conic, distinct=distinct
+        )
         self.conic, self.robust, self.local = conic, robust, local
         self.leading: dict[tuple[int, ...], Signal] = {}  # by the outliers that were left out
         self._settle(plain=False)
@@ -28,43 +37,62 @@ class Embedding:
         outliers = np.empty(0, np.intp)
         self.cloud, self.outliers = first = self._embed(outliers, plain), outliers
         for _ in range(_OUTLIER_ROUNDS if self.robust else 0):
-            if not len(found := self.cloud.outliers()):
+            if not len(found := self._find_outliers(outliers)):
                 break
             if len(outliers := np.union1d(outliers, found)) > self.rows.shape[0] / 10:
                 self.cloud, self.outliers = first  # so many are the shape of the data
                 break
             self.cloud, self.outliers = self._embed(outliers, plain), outliers
 
+    def _find_outliers(self, known: np.ndarray) -> np.ndarray:
+        found, signal = self.cloud.outliers(), self.cloud.signal
+        if self.conic or signal.factors is None:
+            return found
+        # One spike makes its column look noisy, and then hides in that.
+        axes = self.leading[tuple(known)].subspace.leading(signal.rank)
+        uneven = Signal(axes, None, np.ones(len(axes.variances)), None)
+        return np.union1d(found, Cloud(_without(self.rows, known), uneven, self.local).outliers())
+
     def _embed(self, outliers: np.ndarray, plain: bool) -> Cloud:
         rows, key, signal = _without(self.rows, outliers), tuple(outliers), None
         if self.conic and not plain and (evened := self._even_rows(rows)):
             return Rays(*evened, self.local)
         if not (plain and key in self.leading):
-            signal, self.leading[key] = find_signal(rows, self.max_rank, centred=not self.conic)
+            signal, self.leading[key] = self.find(rows)
         if plain or not signal or signal.rank < self.conic:
             signal = self.leading[key]
         return (Rays if self.conic else Cloud)(rows, signal, self.local)
 
-    def _even_rows(self, rows: Rows) -> tuple[Rows, Signal] | None:
+    def _even_rows(self, given: Rows) -> tuple[Rows, Signal] | None:
         """Scale each row so that all have the same noise, whatever scales they came with."""
-        d = rows.shape[1]
-        if not rows.sum(lambda block, _: int(abs(block).sum(axis=1).astype(bool).any())):
+        d = given.shape[1]
+        if not given.sum(lambda block, _: lengths(block).sum()):
             raise ValueError("With conic=True some row of X must not be zero")
-        rows = rows.apply(lambda block, _: unit_rows(block), d)
-        signal, leading = find_signal(rows, self.max_rank, centred=False)
+        signal, leading = self.find(rows := given.apply(lambda block, _: unit_rows(block), d))
+        guide = signal or leading
         if signal and signal.noise == 0:
             return rows, signal
-        if leading.variances.sum() < leading.subspace.total / 2:
+        if not guide.rank or leading.variances.sum() < leading.subspace.total / 2:
             return None
+        if d - guide.rank < _SPARE or guide.subspace.count < 2 * guide.rank:
+            return (rows, signal) if signal and _noise_grows(given, signal) else None
         for power in (2, 1):
-            guide = signal or leading
-            if not guide.rank or d - guide.rank < _SPARE or guide.subspace.count < 2 * guide.rank:
-                return None
-            rows = _over_noise(rows, guide, power)
-            signal, leading = find_signal(rows, self.max_rank, centred=False)
+            signal = self.find(rows := _over_noise(rows, guide, power))[0]
             if not (signal and signal.rank):
                 return None
-        return (rows, signal) if signal else None
+            guide = signal
+        return rows, guide
+
+
+def _noise_grows(rows: Rows, signal: Signal) -> bool:
+    """Whether the rows' noise is nearer to proportional to their lengths than to constant."""
+
+    def logarithms(block: Block, _: np.ndarray) -> np.ndarray:
+        squares = np.column_stack([lengths(block) ** 2, signal.project(block)[1]])
+        return np.log(np.where(squares > 0, squares, np.nan))
+
+    scatter = moments(rows.apply(logarithms, 2), label="").scatter
+    return bool(scatter[0, 1] > scatter[0, 0] / 2)
 
 
 def _without(rows: Rows, excluded: np.ndarray) -> Rows:

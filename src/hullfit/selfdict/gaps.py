@@ -7,17 +7,11 @@ each gets noise like that of its column, and only the components are filled with
 import numpy as np
 
 from hullfit.blocks import ArrayRows, Block, Rows, dense
-from hullfit.geometry.moments import complete_rows
 from hullfit.geometry.sampling import scramble
 from hullfit.geometry.signal import find_signal
 
 _ROUNDS = 25
 _SAMPLE_ROWS, _SAMPLE_ENTRIES = 2000, 2**21
-
-
-def has_gaps(rows: Rows) -> bool:
-    """Whether dense rows hold NaN. Sparse ones cannot be filled, and are passed over instead."""
-    return bool(rows.sum(lambda b, _: isinstance(b, np.ndarray) and not complete_rows(b).all()))
 
 
 class Filler:
@@ -45,8 +39,10 @@ class Filler:
         axes, factors = model.subspace, np.ones(d) if model.factors is None else model.factors
         rest = max(axes.total - axes.variances.sum(), 0) / max(d - model.rank, 1)
         level = float(np.sqrt(max(rest, 1e-14 * axes.total)))
-        self.loadings = np.sqrt(np.maximum(axes.variances - rest, 0))[:, None] * axes.basis
-        self.loadings /= factors
+        # An axis of noise would feed on the entries that it fills, unless it is left out.
+        edge = ((1 + np.sqrt(d / axes.count)) / (1 - self.share)) ** 2 if model.noise else 1
+        clear = axes.variances > edge * rest
+        self.loadings = np.sqrt(axes.variances[clear] - rest)[:, None] * axes.basis[clear] / factors
         self.mean, self.noise = axes.centre / factors, (level or 1) / factors
         self.jitter = float(bool(model.noise))
         return level

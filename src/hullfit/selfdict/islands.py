@@ -1,8 +1,10 @@
 """Groups of points with wide gaps between them, such as the shots of a video."""
 
+from itertools import compress
+
 import numpy as np
 
-from hullfit.selfdict.corners import clearance
+from hullfit.selfdict.corners import clearances
 
 _WIDE = 3.0  # times the usual distance to a neighbour
 _SMALLEST = 0.01  # of the points, and at least 3: fewer are strays
@@ -38,4 +40,4 @@ def find_islands(points: np.ndarray, most: int | None) -> list[np.ndarray]:
         members.append(members[left] + members[right] if joined else [])
     islands = [np.array(members[side]) for side in children[cuts].ravel() if members[side]]
     means = np.array([points[island].mean(axis=0) for island in islands])
-    return [one for j, one in enumerate(islands) if clearance(means, j) > 0.1 * gaps[cuts[-1]]]
+    return list(compress(islands, clearances(means) > 0.1 * gaps[cuts[-1]]))

@@ -18,14 +18,22 @@ _GAIN = 1e-3  # the least fall in the error, over k, that is worth an exchange
 
 
 class Representatives:
-    """Weighted points, of which any may be chosen.
+    """The search for k of some weighted points, the first of them one from each group.
 
-    ``private`` is each one's squared distance from the space of the points. A fit that gives a
+    ``private`` is each point's squared distance from the space of the points. A fit that gives a
     chosen point the weight w takes on w² times that.
     """
 
-    def __init__(self, points: np.ndarray, weights: np.ndarray, private: np.ndarray) -> None:
+    def __init__(
+        self,
+        points: np.ndarray,
+        weights: np.ndarray,
+        private: np.ndarray,
+        k: int,
+        groups: Sequence[np.ndarray],
+    ) -> None:
         self.points, self.weights, self.private = points, weights, private
+        self.allowed = [*groups, *[np.arange(len(points))] * (k - len(groups))]
         squares = np.einsum("ij,ij->i", points, points)
         self.rounding = 1e-12 * squares.max()
         self.twins = squares[:, None] + squares - 2 * points @ points.T <= self.rounding
@@ -38,19 +46,25 @@ class Representatives:
     def error(self, chosen: Sequence[int]) -> float:
         return float(self.weights @ self.fit(chosen)[1])
 
-    def choose(self, k: int, groups: Sequence[np.ndarray] = ()) -> list[int]:
-        """k points, the first of them one from each group. Fewer if no more lower the error."""
-        everyone = np.arange(len(self.points))
-        allowed = [*groups, *[everyone] * (k - len(groups))]
+    def start(self, wanted: Sequence[int] = ()) -> list[int]:
+        """The wanted points that the groups allow, and else the best additions one by one.
+
+        There are fewer than k if no more lower the error.
+        """
         chosen: list[int] = []
-        for candidates in allowed:
-            if (best := self._best_addition(chosen, candidates)) is None:
+        for candidates in self.allowed:
+            fitting = [i for i in wanted if i in candidates and i not in chosen]
+            if (best := fitting[0] if fitting else self._best_addition(chosen, candidates)) is None:
                 break
             chosen.append(best)
+        return chosen
+
+    def improve(self, chosen: list[int]) -> list[int]:
+        """Replace each in turn by the best addition to the others, while the error falls."""
         k, still, least = len(chosen), 0, self.error(chosen)
         for turn in range(min(_SWEEPS * k, _WORK // k**2)):
             j = turn % k
-            best = self._best_addition(chosen[:j] + chosen[j + 1 :], allowed[j])
+            best = self._best_addition(chosen[:j] + chosen[j + 1 :], self.allowed[j])
             if best is not None and best != chosen[j]:
                 trial = [*chosen[:j], best, *chosen[j + 1 :]]
                 if (error := self.error(trial)) < least * (1 - _GAIN / k):

@@ -42,10 +42,12 @@ class Pool:
     def __init__(self, cloud: Cloud, most: int, radius: float) -> None:
         self.cloud = cloud
         picks = pursue(cloud.points, most, convex=True, centre=cloud.centre, threshold=radius)
-        points = cloud.points.take(picks.shortlist)
-        valid = ~np.isnan(points).any(axis=1)
-        self.index, self.points = picks.shortlist[valid], points[valid]
-        self.picks = list(np.searchsorted(self.index, picks.indices))
+        part = cloud.table.take(picks.shortlist)
+        valid = np.sort(np.unique(part, axis=0, return_index=True)[1])  # the first of any twins
+        valid = valid[~np.isnan(cloud.sizes(part[valid]))]
+        self.index, self.part = picks.shortlist[valid], part[valid]
+        self.points = cloud.place(self.part)
+        self.picks = [int(((self.points - x) ** 2).sum(axis=1).argmin()) for x in picks.points]
 
     def path(self, order: list[int], most: int) -> Path:
         order = corners.grow(self.points, order, most, self.cloud.rounding)
@@ -87,23 +89,23 @@ def find_corners(cloud: Cloud, k: int | None, p: float | None, limit: int) -> Fo
     if cloud.signal.noise is None:
         most = min(most, max(int(n) // 2, 1))  # with few rows in many columns, all are corners
     pool = Pool(cloud, most + _BEYOND, cloud.radius)
-    points, test = pool.points, Significance(cloud)
-    if len(pool.picks) > most and test.ratios(points, points[pool.picks]).max() > 1.2:
+    points, test = pool.points, Significance(cloud, pool.part)
+    if len(pool.picks) > most and test.ratios(pool.picks).max() > 1.2:
         return None
 
     def settle(chosen: list[int]) -> list[int]:
-        chosen = test.prune(points, corners.grow(points, chosen, least, cloud.rounding))
-        chosen = test.extend(points, corners.exchange(points, chosen), most + 1)
-        return test.prune(points, chosen)
+        chosen = test.prune(corners.grow(points, chosen, least, cloud.rounding))
+        chosen = test.extend(corners.exchange(points, chosen), most + 1)
+        return test.prune(chosen)
 
     if len(greedy := settle(pool.picks)) > most:
         return None
     if cloud.signal.fades:  # so corners beyond the rank are to be expected
-        test.calibrate(points, greedy)
+        test.calibrate(greedy)
         greedy = settle(greedy)
     radius = max(cloud.radius, corners.distances(points, points[greedy]).max())
     selected, _, p = pool.solve(radius, p)
-    chosen = test.prune(points, min(settle(selected), greedy, key=len), averaged=True)
+    chosen = test.prune(min(settle(selected), greedy, key=len), averaged=True)
     order, clearances = corners.rank(points, chosen)
     if not noisy and len(order) > least and clearances[-1] < 2 * _FAINT * cloud.extent:
         return None
@@ -120,17 +122,19 @@ def find_representatives(cloud: Cloud, k: int | None, limit: int) -> Found:
     """The samples that fit the others best, with one from each island if the data have any."""
     most = min(k or _MOST_BLUNT, limit, _MOST_BLUNT) + _BEYOND
     pool = Pool(cloud, most, cloud.rounding)
-    path = pool.path(corners.rank(pool.points, pool.picks)[0], most)
-    index, weights = weighted_sample(cloud.table, lambda part: cloud.sizes(part) ** 2, _SAMPLE)
-    extremes = np.setdiff1d(pool.index[pool.picks], index)
-    part = cloud.table.take(np.append(index, extremes))
-    points, sizes = cloud.place(part), cloud.sizes(part)
-    islands = find_islands(points[: len(index)], k)
+    path = pool.path(order := corners.rank(pool.points, pool.picks)[0], most)
+    sample, shares = weighted_sample(cloud.table, lambda part: cloud.sizes(part) ** 2, _SAMPLE)
+    part = cloud.table.take(index := np.union1d(sample, pool.index[order]))
+    points, sizes, sampled = cloud.place(part), cloud.sizes(part), np.searchsorted(index, sample)
+    weights = sizes**2
+    weights[sampled] = shares
+    islands = [sampled[island] for island in find_islands(points[sampled], k)]
     k = k or min(max(_elbow(path, cloud.signal.subspace.count), len(islands)), limit)
-    weights = np.append(weights, sizes[len(index) :] ** 2)
-    chosen = Representatives(points, weights, part[:, -1] / sizes**2).choose(k, islands[:k])
+    search = Representatives(points, weights, part[:, -1] / sizes**2, k, islands[:k])
+    extremes = corners.exchange(points, list(np.searchsorted(index, pool.index[order[:k]])))
+    chosen = search.improve(min(search.start(), search.start(extremes), key=search.error))
     radius = corners.distances(np.vstack([pool.points, points]), points[chosen]).max()
-    return Found(np.append(index, extremes)[chosen], max(radius, cloud.rounding), np.nan, path)
+    return Found(index[chosen], max(radius, cloud.rounding), np.nan, path)
 
 
 def _elbow(path: Path, n: float) -> int:

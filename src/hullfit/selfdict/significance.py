@@ -19,62 +19,60 @@ _SHIFTS = 3
 
 
 class Significance:
-    """The test for the points of a cloud. It keeps one corner more than the cloud has axes."""
+    """The test for some rows of a cloud's table. It keeps a corner more than the cloud has axes."""
 
-    def __init__(self, cloud: Cloud) -> None:
-        self.cloud, self.least = cloud, cloud.width + 1
-        self._expect(np.full(self.least, cloud.signal.subspace.count))
+    def __init__(self, cloud: Cloud, part: np.ndarray) -> None:
+        self.cloud, self.least, self.count = cloud, cloud.width + 1, cloud.signal.subspace.count
+        self.points, self.variances = cloud.observed(part), cloud.variances(part)
+        self._expect(np.full(self.least, self.count))
 
     def _expect(self, trials: np.ndarray) -> None:
         variance = self.cloud.noise**2
-        reaches = [noise_radius(variance, free, _ODDS * n) for free, n in enumerate(trials)]
-        self.reaches = np.maximum(reaches, self.cloud.rounding)
+        self.reaches = np.array(
+            [noise_radius(variance, *pair) for pair in enumerate(_ODDS * trials)]
+        )
 
-    def calibrate(self, points: np.ndarray, chosen: Sequence[int]) -> None:
-        """Allow only for as many points near faces of each dimension as a sample of them shows.
+    def calibrate(self, chosen: Sequence[int]) -> None:
+        """Allow only for as many points near faces of each dimension as these points suggest.
 
         Where no mixtures come near the corners, a point out there needs less to count.
         """
-        support = np.count_nonzero(
-            Hull(points[chosen]).weights(np.delete(points, chosen, 0)), axis=1
-        )
-        nearer = (support <= self.least - np.arange(self.least)[:, None]).sum(axis=1)
-        self._expect(1 + nearer * self.cloud.signal.subspace.count / len(points))
+        weights = Hull(self.points[chosen]).weights(np.delete(self.points, chosen, 0))
+        free = self.least - np.count_nonzero(weights, axis=1)
+        nearer = (free >= np.arange(self.least)[:, None]).sum(axis=1)
+        self._expect(1 + nearer * self.count / len(self.points))
 
-    def ratios(
-        self, points: np.ndarray, corners: np.ndarray, copies: np.ndarray | float = 1.0
-    ) -> np.ndarray:
-        """Each point's distance from the hull, over the most that noise gives.
+    def ratios(self, chosen: Sequence[int]) -> np.ndarray:
+        """Each point's distance from the hull of the chosen, over the most that noise gives."""
+        return self._ratios(slice(None), self.points[chosen], self.variances[chosen])
 
-        Each corner may be the mean of some copies.
-        """
-        weights, squares = Hull(corners).project(points)
+    def _ratios(self, tested: slice, corners: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        weights, squares = Hull(corners).project(self.points[tested])
         free = np.maximum(self.least - np.count_nonzero(weights, axis=1), 0)
-        return np.sqrt(squares / (1 + (weights**2 / copies).sum(axis=1))) / self.reaches[free]
+        reaches = self.reaches[free] * np.sqrt(self.variances[tested] + weights**2 @ variances)
+        return np.sqrt(squares) / np.maximum(reaches, self.cloud.rounding)
 
-    def extend(self, points: np.ndarray, chosen: Sequence[int], most: int) -> list[int]:
+    def extend(self, chosen: Sequence[int], most: int) -> list[int]:
         """Add the most significant point while noise cannot explain it, up to ``most`` corners."""
         chosen = list(chosen)
-        while len(chosen) < most and (ratios := self.ratios(points, points[chosen])).max() > 1:
+        while len(chosen) < most and (ratios := self.ratios(chosen)).max() > 1:
             chosen.append(first_best(ratios))
         return chosen
 
-    def prune(self, points: np.ndarray, chosen: Sequence[int], averaged: bool = False) -> list[int]:
+    def prune(self, chosen: Sequence[int], *, averaged: bool = False) -> list[int]:
         """Drop the least significant corner while noise explains it.
 
         The pick among many copies is the noisiest, and tilts the hull. If ``averaged``, passes
         over the cloud first move the other corners to the middle of their copies.
         """
-        own = corners = points[chosen]
-        left, copies = list(range(len(chosen))), np.ones(len(chosen))
-        if averaged and self.cloud.noise and len(left) > self.least:
-            for _ in range(_SHIFTS):
-                copies, means = self.cloud.copies(corners)
-                corners = self.cloud.place(means)
-        bounds = [0.0] * len(left)  # dropping one lifts the others
+        corners, variances = self.points[chosen], self.variances[chosen]
+        if averaged and self.cloud.noise and len(chosen) > self.least:
+            copies, means = self.cloud.copies(corners, _SHIFTS)
+            corners, variances = self.cloud.observed(means), self.cloud.variances(means) / copies
+        left, bounds = list(range(len(chosen))), [0.0] * len(chosen)  # a drop lifts the others
         while len(left) > self.least and bounds[j := int(np.argmin(bounds))] <= 1:
-            others = np.delete(left, j)
-            bounds[j] = self.ratios(own[left[j]][None], corners[others], copies[others])[0]
+            own, others = chosen[left[j]], np.delete(left, j)
+            bounds[j] = self._ratios(slice(own, own + 1), corners[others], variances[others])[0]
             if bounds[j] <= min(1, *bounds):
                 del left[j], bounds[j]
         return [chosen[i] for i in left]
