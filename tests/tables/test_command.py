@@ -29,7 +29,7 @@ def test_version_and_help(hullfit):
         ("select . -o out", 1, "."),
         ("archetypes mixed.csv -o mixed.csv", 1, "is a file"),
         ("archetypes mixed.csv -o mixed.csv/out", 1, "Cannot write to"),
-        ("archetypes mixed.csv -o out -k 500", 1, "distinct"),
+        ("archetypes mixed.csv -o out -k 500", 1, "-k 500"),
         ("archetypes mixed.csv -o out --label nmae", 1, "Did you mean 'name'"),
         ("archetypes mixed.csv -o out --weight name", 1, "column 'name', needs a weight"),
         ("archetypes mixed.csv -o out --archetypoids --delta 1", 1, "delta"),
@@ -50,15 +50,19 @@ def test_a_missing_extra_gives_its_install_command(hullfit, monkeypatch):
 
 
 @posix
-def test_a_full_disk_keeps_the_former_results(hullfit, mixed):
+@pytest.mark.parametrize(("table", "room"), [("mixed.csv", 4000), ("mixed.h5ad", 16_000)])
+def test_a_full_disk_keeps_the_former_results(hullfit, mixed, table, room):
     import resource
 
+    from anndata import AnnData
+
+    AnnData(mixed[0].iloc[:, 1:].to_numpy()).write_h5ad("mixed.h5ad")
     assert hullfit("archetypes", "mixed.csv", "-o", "out", "-k", 2)[0] == 0
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (4000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
-        status, _, lines = hullfit("archetypes", "mixed.csv", "-o", "out", "-k", 3, "--overwrite")
+        status, _, lines = hullfit("archetypes", table, "-o", "out", "-k", 3, "--overwrite")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (status, lines) == (1, ["hullfit: error: Cannot write to out: File too large"])

@@ -217,6 +217,14 @@ def test_other_formats(tmp_path, frame):
         assert table.labels["date"][0].as_py() == "2024-01-05"
 
 
+def test_parquet_categories_and_index_are_labels(tmp_path):
+    columns = {"a": [1.5, 2, 4], "grade": pd.Categorical([1, 2, 1]), "b": pd.array([1, None, 5])}
+    pd.DataFrame(columns, index=[7, 3, 9]).to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet")
+    assert_array_equal(table.values, [[1.5, 1], [2, np.nan], [4, 5]])
+    assert table.describe(1) == "3 · 2"
+
+
 def test_sheets(tmp_path, frame):
     with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
         pd.DataFrame({"notes": ["about", "this"]}).to_excel(book, sheet_name="notes", index=False)
@@ -250,8 +258,10 @@ def test_sparse_h5ad_stays_sparse(tmp_path):
     from anndata import AnnData
 
     X = sparse.random(30, 8, 0.3, "csc", random_state=0)
-    AnnData(X).write_h5ad(tmp_path / "x.h5ad")
-    assert (read_table(tmp_path / "x.h5ad").values != X).nnz == 0
+    AnnData(X, obs={"depth": range(30), "age": range(30)}).write_h5ad(tmp_path / "x.h5ad")
+    table = read_table(tmp_path / "x.h5ad", label=["age"])
+    assert (table.values != X).nnz == 0
+    assert list(table.labels) == ["name", "age"]
 
 
 def test_public_tables(data):

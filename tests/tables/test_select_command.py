@@ -8,6 +8,7 @@ import pytest
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 
+from hullfit.estimators.key_frames import count_scenes
 from hullfit.io import video
 from hullfit.io.video import read_video, timestamp
 
@@ -99,6 +100,26 @@ def test_damaged_videos(hullfit):
     assert status == 1 and "Cannot read words.mp4 as a video" in line
     assert "applies to tables" in hullfit("select", "x.avi", "--label", "a")[2][0]
     assert "hullfit select" in hullfit("archetypes", "x.avi")[2][0]
+
+
+def test_a_phone_video_is_turned_upright(tmp_path):
+    picture = np.zeros((48, 64, 3), np.uint8)
+    picture[:, 48:] = 255
+    with av.open(tmp_path / "x.mp4", "w") as container:
+        stream = container.add_stream("mpeg4", 25, width=64, height=48)
+        if not hasattr(stream, "set_display_rotation"):
+            pytest.skip("this PyAV cannot write a rotation")
+        stream.set_display_rotation(90)  # anticlockwise, so the right side comes to the top
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(stream.encode())
+    (upright,) = read_video(tmp_path / "x.mp4").pictures([0])
+    assert upright.shape == (64, 48, 3) and upright[:8].min() > 240
+
+
+def test_a_view_that_comes_back_counts_once_and_a_flash_not_at_all():
+    views = np.repeat([0, 1, 0, 3, 0, 1, 2], [20, 9, 30, 1, 12, 15, 5])
+    noise = np.random.default_rng(0).normal(0, 0.01, (len(views), 4))
+    assert count_scenes(np.eye(4)[views] + noise) == 3
 
 
 def test_timestamps():

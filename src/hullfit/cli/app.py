@@ -1,6 +1,7 @@
 """The entry point: the list of commands, and how each kind of failure ends."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
@@ -75,7 +76,7 @@ def _describe(error: Exception) -> str:
         return f"Out of memory. {error}"
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    return re.sub(r"\bn_(components|endmembers)=(?=\d)", "-k ", str(error))
 
 
 def _printable(text: str) -> str:

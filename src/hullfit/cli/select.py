@@ -63,17 +63,27 @@ def select(
 
 
 def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
+    import numpy as np
+
     from hullfit import SelfDictionary
     from hullfit.blocks import as_rows
     from hullfit.blocks.progress import announce
     from hullfit.cli import tabular
+    from hullfit.geometry.simplex import Hull
     from hullfit.io.annotated import write_h5ad
     from hullfit.io.output import write_run
     from hullfit.report.tables import write_selection_report
 
     data, scaled = tabular.load(options["source"], options)
     model = SelfDictionary(options["k"] or "auto").fit(scaled.values)
-    weights, rows = model.transform(scaled.values), model.indices_
+    # The weights are on the rows as they stand, which are what is written, and not denoised.
+    corners = as_rows(scaled.values).take(rows := model.indices_)
+    hull = Hull(np.where(np.isnan(corners), model.components_, corners))
+    fits = as_rows(scaled.values).apply(
+        lambda b, _: np.column_stack(hull.project(b)), len(rows) + 1
+    )
+    weights, squares = np.hsplit(fits.collect("Fitting weights"), [-1])
+    explained = 1 - float(np.nansum(squares)) / (scaled.total_squares or np.inf)
 
     announce("Writing the results")
     values, shares = as_rows(data.values).take(rows), tabular.numbered("selected", weights)
@@ -90,13 +100,15 @@ def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
     if data.annotated is not None:
         entries = {"components": values, "columns": data.columns, "indices": rows}
         write_h5ad(folder / "selected.h5ad", data.annotated, "selected", weights, **entries)
-    write_selection_report(folder / "report.html", options, data, scaled, model, values, weights)
+    write_selection_report(
+        folder / "report.html", options, data, scaled, model, values, weights, explained
+    )
     write_run(
         folder,
         "select",
         options=options,
         decisions=_decisions(model) | tabular.table_decisions(data, scaled),
-        results={"selected_rows": rows + 1},
+        results={"selected_rows": rows + 1, "variance_explained": explained},
         notes=data.notes,
     )
     found = f"Rows selected: {tabular.count(len(rows), options['k'])}, of {len(weights):,}."

@@ -28,6 +28,11 @@ class Scaled:
         """The number of cells with no value."""
         return int((self.values.shape[0] - self.counts).sum())
 
+    @property
+    def total_squares(self) -> float:
+        """The sum of the scaled cells' squared distances from their columns' means."""
+        return float(self.counts @ (self.spread / self.divisor) ** 2)
+
     def restore(self, values: np.ndarray) -> np.ndarray:
         """Rows in the units of X."""
         return values * self.divisor + self.offset
@@ -86,8 +91,8 @@ def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
         seen = np.maximum(counts, 1)
         rough = first / seen
         _, nonzero, first, second = rows.sum(lambda block, _: _column_sums(block, rough))
-    if not np.isfinite(second).all():
-        raise ValueError("The table holds values too large to square")
+    if not np.isfinite(second).all() or ((rough != 0) & (rough**2 + second < 1e-300)).any():
+        raise ValueError("The table has a column too large or too small to square")
     mean = rough + first / seen
     spread = np.sqrt(np.maximum(second / seen - (first / seen) ** 2, 0))
     spread[spread <= 1e-14 * np.abs(mean)] = 0  # a constant column, but for rounding

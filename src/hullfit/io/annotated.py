@@ -1,6 +1,8 @@
 """AnnData: its matrix as a table, and results in its ``obsm`` and ``uns``."""
 
+import io
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,15 @@ from hullfit.io.damage import reading
 from hullfit.io.table import Table, unique_names
 
 
-def read_h5ad(path: Path) -> Table:
-    """The matrix X of an h5ad file, labelled by its cells' names and categories."""
+def read_h5ad(path: Path, label: Collection[str] = ()) -> Table:
+    """The matrix X of an h5ad file, labelled by obs: its names, its categories and ``label``."""
     anndata = require("anndata", "anndata", "Reading h5ad")
     with reading(path, "h5ad"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old layouts are read well, with a warning an element
         data = anndata.read_h5ad(path)
     if data.X is None:
         raise ValueError(f"{path} has no matrix X")
-    kinds = data.obs.select_dtypes(exclude="number")
+    kinds = data.obs.drop(columns=data.obs.select_dtypes("number").columns.difference(list(label)))
     names = unique_names([data.obs.index.name or "name", *map(str, kinds.columns)])
     series = [data.obs.index, *(kinds.iloc[:, j] for j in range(kinds.shape[1]))]
     labels = [pa.array(cells.astype("string"), pa.string()) for cells in series]
@@ -32,7 +34,12 @@ def read_h5ad(path: Path) -> Table:
 
 def write_h5ad(path: Path, data: Any, key: str, weights: np.ndarray, **entries: Any) -> None:
     """Write an AnnData object with weights in ``obsm["X_" + key]`` and more in ``uns[key]``."""
+    import h5py
+    from anndata.io import write_elem
+
     data.obsm[f"X_{key}"], data.uns[key] = weights, entries
-    with warnings.catch_warnings():
+    # HDF5 does not recover from a full disk, so it writes to memory.
+    with h5py.File(buffer := io.BytesIO(), "w") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        data.write_h5ad(path)
+        write_elem(file, "/", data)
+    path.write_bytes(buffer.getbuffer())

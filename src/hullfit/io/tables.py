@@ -60,7 +60,7 @@ def read_table(
     if sheet and kind != "xlsx":
         raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
     if kind in ("npy", "h5ad"):
-        table = _read_npy(path) if kind == "npy" else read_h5ad(path)
+        table = _read_npy(path) if kind == "npy" else read_h5ad(path, label)
         _finish_matrix(table, label, fit)
     elif kind == "parquet":
         table = assign_roles(_read_parquet(path), label, fit, decimal)
@@ -80,7 +80,12 @@ def _read_parquet(path: Path) -> Columns:
         raise ValueError("There are no rows of data")
     names = ["" if name.startswith("__index_level_") else name for name in content.column_names]
     order = sorted(range(len(names)), key=lambda i: bool(names[i]))  # pandas puts its index last
-    cells = [content.column(i) for i in order]
+    # Parquet itself does not keep the categories of pandas apart from numbers.
+    described = (content.schema.pandas_metadata or {}).get("columns", [])
+    categories = {c.get("field_name") for c in described if c.get("pandas_type") == "categorical"}
+    cells = [
+        content[i].dictionary_encode() if names[i] in categories else content[i] for i in order
+    ]
     cells = [c.cast(pa.string()) if pa.types.is_large_string(c.type) else c for c in cells]
     return Columns([names[i] for i in order], cells, np.arange(1, len(content) + 1))
 

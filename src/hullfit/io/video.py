@@ -1,6 +1,6 @@
 """A video as a table: a row for each frame, made while the frames stream past."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -47,7 +47,7 @@ class Video:
     facts: dict[str, Any]
     notes: list[str]
 
-    def pictures(self, rows: Sequence[int], *, longest: int = 1280) -> list[np.ndarray]:
+    def pictures(self, rows: Any, *, longest: int = 1280) -> list[np.ndarray]:
         """The frames behind some rows, as upright RGB arrays up to ``longest`` pixels a side."""
         found = {}
         if (np.diff(self.stamps) > 0).all():

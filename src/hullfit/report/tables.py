@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from pyarrow import compute
 
-from hullfit.blocks import as_rows
 from hullfit.geometry.scaling import Scaled
-from hullfit.geometry.simplex import Hull
 from hullfit.io.table import Table
 from hullfit.plots.mixtures import (
     component_names,
@@ -98,17 +96,16 @@ def write_selection_report(
     model: Any,
     profiles: np.ndarray,
     weights: np.ndarray,
+    explained: float,
 ) -> None:
     """Write the page for a fitted ``SelfDictionary``, whose selected rows are ``profiles``."""
-    hull, (radii, counts) = Hull(model.components_), model.path_
-    left = as_rows(scaled.values).sum(lambda b, _: np.nansum(hull.project(b)[1]))
-    total = scaled.counts @ (scaled.spread / scaled.divisor) ** 2
+    radii, counts = model.path_
     write_page(
         path,
         "selection.html",
         options=options,
         model=model,
-        explained=1 - left / total if total else 1.0,
+        explained=explained,
         curve=plot_error_curve(
             counts, radii / (radii[0] or 1), chosen=len(profiles), title="largest distance"
         ),
