@@ -124,6 +124,16 @@ def test_bare_numbers_either_way_round(tmp_path, turn, grid):
     check(read_library(tmp_path / "a.txt"), None if grid is None else GRID, names)
 
 
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+@pytest.mark.parametrize("index", [False, True])
+def test_an_unlabelled_data_frame_either_way_round(tmp_path, turn, index):
+    import pandas as pd
+
+    library = read(tmp_path, pd.DataFrame(turn(SPECTRA)).to_csv(index=index))
+    assert_allclose(library.spectra, SPECTRA)
+    assert library.wavelengths is None
+
+
 def test_numbered_samples_are_not_wavelengths(tmp_path):
     content = lines(["", 101, 102, 103], *zip(GRID, *SPECTRA, strict=True))
     check(read(tmp_path, content), names=["101", "102", "103"])

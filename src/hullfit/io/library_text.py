@@ -79,12 +79,12 @@ def _from_table(columns: Columns) -> Library:
         names = labels or (ids[0] if ids else [""] * len(columns.rows))
         return Library(_values(columns, parsed, bands).T, names, centres)
 
-    first = parsed[numeric[0]].values
-    if axes or counters or (not labels and len(numeric) > 1 and _is_grid(first)):
-        extras = [j for j in numeric if _ANCILLARY.fullmatch(titles[j])]
-        extras += [j for j in numeric[:1] if not titles[j] and _counts(first)]
-        axes = axes or counters or numeric[:1]
-        return _in_columns(columns, parsed, axes, {*counters, *extras}, numeric, labels)
+    first, *others = numeric
+    if others and not titles[first] and _counts(parsed[first].values):  # of bands, or of spectra
+        first, *others = numeric = others
+    if axes or counters or (others and not labels and _is_grid(parsed[first].values)):
+        extras = {*counters, *(j for j in numeric if _ANCILLARY.fullmatch(titles[j]))}
+        return _in_columns(columns, parsed, axes or counters or [first], extras, numeric, labels)
 
     if labels and any(titles) and not bands:
         raise ValueError("there are no spectra in it: no column, and no header, holds wavelengths")
@@ -182,7 +182,7 @@ def _wavelengths(values: np.ndarray, title: str) -> np.ndarray | None:
 
 
 def _counts(values: np.ndarray) -> bool:
-    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _is_grid(values: np.ndarray) -> bool:
