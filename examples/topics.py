@@ -71,10 +71,10 @@ def draw(topics):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.2), layout="constrained")
-    for i, (anchor, words) in enumerate(topics.items()):
+    for i, words in enumerate(topics.values()):
         ax = figure.add_subplot(1, len(topics), i + 1)
         ax.barh(list(words), list(words.values()), color=f"C{i}")
-        ax.set(title=f"Anchor: {anchor}", xlabel="P(word | topic)")
+        ax.set(title=f"Topic {i + 1}", xlabel="P(word | topic)")
         ax.invert_yaxis()
     return figure
 
