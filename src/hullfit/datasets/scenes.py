@@ -44,6 +44,7 @@ def make_scene(
     dark: float = 1.0,
     rare: float = 0.0,
     purity: float = 1.0,
+    concentration: float | None = None,
     n_spikes: int = 0,
     random_state: Any = 0,
 ) -> GeneratedScene:
@@ -71,6 +72,9 @@ def make_scene(
         If positive, the last endmember lies only in one patch, on this fraction of the pixels.
     purity : float
         The largest abundance. Below 1, no pixel is pure.
+    concentration : float, optional
+        Draw each pixel's abundances on their own, from the Dirichlet law with this parameter, and
+        make just one pixel of each material pure.
     n_spikes : int
         The number of pixels with a huge value in one band.
     random_state : int or numpy.random.Generator
@@ -91,7 +95,7 @@ def make_scene(
         endmembers = np.asarray(spectra, float)[drawn]
     endmembers[0] *= dark
     bands = endmembers.shape[1]
-    abundances = _abundances(shape, k, rare, purity, rng)
+    abundances = _abundances(shape, k, rare, purity, concentration, rng)
     relief = np.tanh(_field(shape, 0.02, rng))
     brightness = 1 + shading * (relief - relief.mean())
 
@@ -137,15 +141,20 @@ def _field(shape: tuple[int, int], width: float, rng: np.random.Generator) -> np
 
 
 def _abundances(
-    shape: tuple[int, int], k: int, rare: float, purity: float, rng: np.random.Generator
+    shape: tuple[int, int],
+    k: int,
+    rare: float,
+    purity: float,
+    concentration: float | None,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     common = k - (rare > 0)
-    fields = np.column_stack([_field(shape, 0.04, rng) for _ in range(common)])
-    for j in range(common):  # each material is pure somewhere, however many there are
-        fields[:, j] += max(2 - (fields[:, j] - np.delete(fields, j, 1).max(1, initial=0)).max(), 0)
-    abundances = np.zeros((len(fields), k))
-    abundances[:, :common] = np.exp(3 * fields)
-    abundances /= abundances.sum(axis=1, keepdims=True)
+    abundances = np.zeros((shape[0] * shape[1], k))
+    if concentration is None:
+        abundances[:, :common] = _patches(shape, common, rng)
+    else:
+        abundances[:, :common] = rng.dirichlet(np.full(common, concentration), len(abundances))
+        abundances[rng.choice(len(abundances), common, replace=False)] = np.eye(common, k)
     if purity < 1:  # the leader's excess goes to the runner-up, and what it cannot take to the next
         order = np.argsort(-abundances[:, :common], axis=1)
         totals = np.take_along_axis(abundances, order, axis=1).cumsum(axis=1)
@@ -159,3 +168,11 @@ def _abundances(
         abundances[patch] *= 1 - cover[:, None]
         abundances[patch, -1] = cover
     return abundances
+
+
+def _patches(shape: tuple[int, int], k: int, rng: np.random.Generator) -> np.ndarray:
+    fields = np.column_stack([_field(shape, 0.04, rng) for _ in range(k)])
+    for j in range(k):  # each material is pure somewhere, however many there are
+        fields[:, j] += max(2 - (fields[:, j] - np.delete(fields, j, 1).max(1, initial=0)).max(), 0)
+    weights = np.exp(3 * fields)
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -1,14 +1,21 @@
-"""Find the endmembers of a surveyed scene."""
+"""Find the endmembers of a surveyed scene: gather, condense, count, pick and refine."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hullfit.blocks import ArrayRows
-from hullfit.geometry.pursuit import pursue
+from hullfit.blocks.progress import announce
+from hullfit.unmixing import counting, enclosing, picking, refining
+from hullfit.unmixing.cloud import Cloud, condense, lifted, nearest_mixtures
+from hullfit.unmixing.gathering import gather
+from hullfit.unmixing.linear import FITS, recognise
 from hullfit.unmixing.result import Count
-from hullfit.unmixing.survey import Survey, tally
+from hullfit.unmixing.survey import Survey
+
+MAX_ENDMEMBERS, MAX_BANDS = 100, 5000
+_AXES, _GROUPS = 32, 128  # or more, for more endmembers
+_MOST_COUNTED = 20  # in a scene that is not exactly linear
 
 
 @dataclass(frozen=True)
@@ -19,16 +26,81 @@ class Extraction:
     numbers: list[np.ndarray]
     count: Count
     tally: np.ndarray
+    shaded: bool | None  # None if the endmembers must tell
     decisions: dict[str, Any]
 
 
 def extract(seen: Survey, k: int | None, pure_pixels: bool) -> Extraction:
-    """Pick extreme pixels greedily, as many as come before the largest fall in distance."""
-    picks = pursue(ArrayRows(seen.pixels), max(k or 0, 15) + 1, convex=True)
-    misfits = np.degrees(picks.distances[1:] / picks.distances[0])
-    order = np.argsort(misfits[1:] / misfits[:-1]) + 2
-    counts, reason = np.arange(len(misfits)) + 1, "The misfit falls most at this count."
-    count = Count(counts, misfits, 0.0, int(order[0]), order[1:3].tolist(), reason)
-    chosen = picks.indices[: k or count.best]
-    counted = sum(rows.sum(tally) for rows in seen.sources)
-    return Extraction(seen.pixels[chosen], list(seen.numbers[chosen, None]), count, counted, {})
+    """Find k endmembers, or as many as there are."""
+    if (bands := len(seen.bands)) > MAX_BANDS:
+        raise ValueError(f"{bands:,} bands is above the limit of {MAX_BANDS:,}. Do they come last?")
+    if k and k > MAX_ENDMEMBERS:
+        raise ValueError(f"{k:,} endmembers is above the limit of {MAX_ENDMEMBERS}")
+    found = gather(seen, max(_AXES, (k or 0) + 2))
+    announce("Finding endmembers")
+    space, size = found.space, max(_GROUPS, 6 * (k or 0))
+    coordinates = found.pixels @ space.axes
+    linear = recognise(coordinates, space, size)
+    if linear and (k or 0) <= linear.k:
+        condensed = linear.condensed
+    else:
+        upright = (k or 0) <= bands > 2 and np.mean(coordinates[:, 0] <= 0) < 0.05
+        condensed = condense(coordinates if upright else lifted(coordinates), size)
+    pixels, groups = condensed.pixels, condensed.groups
+    if k and k > len(groups.masses):
+        raise ValueError(
+            f"The scene has only {len(groups.masses)} distinct spectra, too few for {k} endmembers"
+        )
+
+    steps = max(k or 0, linear.k + 4 if linear else _MOST_COUNTED + counting.AHEAD)
+    greedy, path = picking.greedy_path(groups, steps)
+    noise = float(np.degrees(space.noise / np.median(pixels.lengths)))
+    count = counting.count(groups, path, noise, (linear.k, linear.reason) if linear else None)
+    k = k or count.best
+    exact = linear is not None and k == linear.k
+    picks, radius = picking.pick(groups, linear.picks if linear and exact else greedy[:k])
+    members = condensed.members(picks)
+    if linear and k >= linear.k:
+        members = refining.within_noise(pixels, members, space.noise)
+    else:
+        members = refining.within_variation(pixels, members)
+    members = _distinct(members, condensed.members(picks), pixels, pure_pixels)
+    spectra = np.array([found.pixels[own].mean(axis=0) for own in members])
+    corners, beyond = pixels.means(members), None
+    if exact and not pure_pixels and enclosing.excess(pixels, corners, space.noise) > FITS:
+        beyond = enclosing.enclose(pixels, corners, space.noise)
+    if beyond is not None:
+        spectra = enclosing.spectra_at(beyond, pixels, found.pixels)
+    elif exact and not pure_pixels:
+        spectra = space.denoise(spectra, np.array([len(own) for own in members]))
+
+    shares = nearest_mixtures(groups.directions, pixels.means(members))[0]
+    order = np.argsort(-groups.masses @ shares, kind="stable")
+    decisions = {
+        "outliers": found.outliers,
+        "screened_in": found.screened,
+        "signal_rank": space.rank,
+        "noise": float(np.median(space.band_noise)),
+        "noisy_bands": seen.bands[space.weights < 1].tolist(),
+        "groups": len(groups.masses),
+        "radius_degrees": float(np.degrees(radius)),
+        "exactly_linear": exact,
+        "extrapolated": beyond is not None,
+    }
+    shaded = not linear.flat if linear and exact else None
+    numbers = [found.numbers[members[j]] for j in order]
+    return Extraction(spectra[order], numbers, count, found.tally, shaded, decisions)
+
+
+def _distinct(
+    members: refining.Members, groups: refining.Members, pixels: Cloud, single: bool
+) -> refining.Members:
+    """Where endmembers have run together, the later ones go back to their own groups."""
+    result: refining.Members = []
+    for own, group in zip(members, groups, strict=True):
+        if result and np.isin(own, np.concatenate(result)).mean() > 0.8:
+            own = group
+        if single:
+            own = own[[np.argmax(pixels.directions[own] @ pixels.means([own])[0])]]
+        result.append(own)
+    return result

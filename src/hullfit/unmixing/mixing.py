@@ -4,7 +4,7 @@ import numpy as np
 
 from hullfit.blocks import Block
 from hullfit.geometry.simplex import Hull
-from hullfit.unmixing.survey import USED, triage
+from hullfit.unmixing.survey import GAPPY, WHOLE, triage, with_nan
 
 _REACH = 1e3  # how many times brighter than the brightest endmember a pixel may be
 
@@ -30,11 +30,14 @@ class Mapper:
         self.hull, self.cone = Hull(endmembers), Cone(endmembers) if shaded else None
 
     def __call__(self, block: Block, index: np.ndarray) -> np.ndarray:
-        used = triage(block) == USED
-        if used.all():
+        kinds = triage(block)
+        if (kinds == WHOLE).all():
             return self._layers(block)
         layers = np.full((len(block), len(self.hull.gram) + 2), np.nan)
-        layers[used] = self._layers(block[used])
+        layers[kinds == WHOLE] = self._layers(block[kinds == WHOLE])
+        gappy = with_nan(block[kinds == GAPPY])
+        layers[kinds == GAPPY] = self._layers(gappy)
+        layers[kinds == GAPPY, -2] /= np.sqrt(np.isfinite(gappy).mean(axis=1))
         return layers
 
     def _layers(self, block: Block) -> np.ndarray:
@@ -50,6 +53,17 @@ class Mapper:
 
 
 def is_shaded(pixels: np.ndarray, endmembers: np.ndarray) -> bool:
-    """Whether a brightness for each pixel explains more than one more parameter would by chance."""
-    plain, free = (model(endmembers).project(pixels)[1] for model in (Hull, Cone))
-    return bool(np.mean(plain - free) > 3 * np.mean(free) / pixels.shape[1])
+    """Whether a brightness for each pixel explains clearly more than any other one parameter would.
+
+    A zero endmember stands for shade already.
+    """
+    if not endmembers.any(axis=1).all() or len(endmembers) >= pixels.shape[1]:
+        return False
+    weights, free = Cone(endmembers).project(pixels)
+    gain = np.mean(Hull(endmembers).project(pixels)[1] - free)
+    errors = np.nan_to_num(pixels - weights @ endmembers)
+    rival = errors[:: -(-len(errors) // 8)]
+    for _ in range(3):  # towards the direction in which the errors are largest
+        rival = np.linalg.qr(errors.T @ (errors @ rival.T))[0].T
+    other = np.linalg.norm(errors @ rival.T, 2) ** 2 / len(errors)
+    return bool(gain > 2 * other + 1e-8 * np.mean(endmembers**2) * pixels.shape[1])

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hullfit.blocks import serial_blas
+from hullfit.blocks import Block, serial_blas
 from hullfit.unmixing import given, matching
 from hullfit.unmixing.extraction import extract
 from hullfit.unmixing.mixing import Mapper, is_shaded
 from hullfit.unmixing.result import Unmixing
 from hullfit.unmixing.source import Scene, is_several, open_scene
-from hullfit.unmixing.survey import EMPTY, FILL, USED, survey, tally
+from hullfit.unmixing.survey import EMPTY, FILL, survey, tally, triage
 
 _TRIAL = 2048  # pixels on which the two mixing models are compared
 
@@ -88,28 +88,29 @@ def unmix(
     if endmembers is not None:
         known = matching.resample(given.as_library(endmembers), grid, good_bands=good)
         if k not in (None, len(known.names)) or pure_pixels:
-            raise ValueError(
-                "Given endmembers leave nothing to find: drop the other options for it"
-            )
+            raise ValueError("With given endmembers, leave out n_endmembers and pure_pixels")
         excluded["missing from the given endmembers"] = np.isnan(known.spectra).any(axis=0)
 
     seen = survey(scenes, excluded)
     trial = seen.pixels[:: -(-len(seen.pixels) // _TRIAL)]
-    trial = np.where(np.isfinite(trial), trial, np.nan)
     decisions: dict[str, Any] = {"sampled_pixels": len(seen.pixels)}
     if endmembers is None:
         found = extract(seen, k, pure_pixels)
         spectra, numbers, count, counts = found.spectra, found.numbers, found.count, found.tally
         names, decisions = given.numbered(len(spectra)), decisions | found.decisions
+        shaded = found.shaded
     else:
         spectra, names, count = known.spectra[:, seen.bands], known.names, None
         factor = given.unit_factor(trial, spectra, brightness is not False and spectra.any(1).all())
         spectra, numbers = spectra * factor, [np.empty(0, int)] * len(spectra)
-        counts = seen.tally
+        counts, shaded = seen.tally, None
         if counts is None:
-            counts = sum(rows.sum(tally, "Counting pixels") for rows in seen.sources)
+            counts = sum(rows.sum(_count, "Counting pixels") for rows in seen.sources)
         decisions["endmember_scale"] = factor
-    shaded = is_shaded(trial, spectra) if brightness == "auto" else bool(brightness)
+    if brightness != "auto":
+        shaded = bool(brightness)
+    elif shaded is None:
+        shaded = is_shaded(trial, spectra)
 
     full = np.full((len(spectra), len(good)), np.nan)
     full[:, seen.bands] = spectra
@@ -117,7 +118,7 @@ def unmix(
     if matches and endmembers is None:
         names = [match.name or name for match, name in zip(matches, names, strict=True)]
     masked = sum(int((~scene.mask).sum()) for scene in scenes if scene.mask is not None)
-    kinds = {"used": counts[USED], "masked": masked, "no data": counts[EMPTY] - masked}
+    kinds = {"used": counts[:FILL].sum(), "masked": masked, "no data": counts[EMPTY] - masked}
     several, mapper = is_several(source), Mapper(spectra, shaded)
     result = Unmixing(
         endmembers=full,
@@ -135,6 +136,10 @@ def unmix(
         several=several,
     )
     return result if lazy else result.compute()
+
+
+def _count(block: Block, index: np.ndarray) -> np.ndarray:
+    return tally(triage(block))
 
 
 def _checked_count(k: Any) -> int | None:

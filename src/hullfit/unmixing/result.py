@@ -10,6 +10,8 @@ from hullfit.blocks import Rows
 from hullfit.unmixing.notes import describe
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from hullfit.unmixing.source import Scene
 
 
@@ -22,9 +24,10 @@ class Count:
     counts : int array
         The numbers of endmembers that were tried: 1, 2, 3 and so on.
     misfits : float array
-        For each, how far in degrees the worst-explained group of pixels lies from their mixtures.
+        For each, how far in degrees groups of pixels lie from their mixtures: a mean that leans
+        towards the worst, the fourth root of the mean fourth power.
     noise : float
-        The misfit that noise alone would leave.
+        The angle in degrees by which noise moves a typical pixel along any one direction.
     best : int
         The count that the evidence favours, whether or not another was asked for.
     runners_up : list of int
@@ -130,6 +133,30 @@ class Unmixing:
         """Make the maps now, and keep them."""
         _ = self._layers
         return self
+
+    def plot(self, what: str = "abundances", *, scene: int = 0) -> "Figure":
+        """Draw the "abundances", "residual", "spectra" or "count" as a Matplotlib figure.
+
+        ``scene`` chooses among several. ``hullfit.report.scene.figures`` draws all that the report
+        shows, without holding the maps in memory.
+        """
+        from hullfit.plots import scene as plots
+
+        if what == "spectra":
+            return plots.plot_spectra(self.endmembers, self.names, wavelengths=self.wavelengths)
+        if what == "count" and (count := self.count):
+            others = sorted({count.best, *count.runners_up} - {self.n_endmembers})
+            evidence: dict[str, Any] = {"noise": count.noise, "used": self.n_endmembers}
+            return plots.plot_count(count.counts, count.misfits, others=others, **evidence)
+        if what not in ("abundances", "residual"):
+            known = '"abundances", "residual", "spectra" and, if endmembers were found, "count"'
+            raise ValueError(f"Cannot plot {what!r}: the plots are {known}")
+        if len(shape := self.scenes[scene].shape) != 2:
+            raise ValueError(f"Only images can be drawn as maps, not pixels of shape {shape}")
+        layers = np.asarray(self._layers[scene]).reshape(*shape, -1)
+        if what == "abundances":
+            return plots.plot_abundances(layers[..., :-2], self.names)
+        return plots.plot_residual(layers[..., -2], layers[..., -1] if self.shaded else None)
 
     def _map(self, columns: int | slice, name: str) -> Any:
         pairs = zip(self.scenes, self._layers, strict=True)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from hullfit.blocks import Block, Rows
+from hullfit.geometry.sampling import scramble
 from hullfit.io.fill import is_fill
 from hullfit.unmixing.source import Scene
 
 SAMPLE = 2**14
 _STRIPS, _STRIP = 32, 2**14  # a large scene is sampled in strips, so that little of it is read
-USED, FILL, EMPTY = range(3)
+WHOLE, GAPPY, FILL, EMPTY = KINDS = range(4)  # of pixel; the first two are used
 
 
 @dataclass(frozen=True)
@@ -25,21 +26,28 @@ class Survey:
     dropped: dict[str, list[int]]
     pixels: np.ndarray  # the usable ones of the sample, with NaN at their gaps
     numbers: np.ndarray
+    gappy: bool
     tally: np.ndarray | None  # of each kind of pixel, if the sample is the whole
 
 
 def triage(block: Block) -> np.ndarray:
-    """Whether each pixel is USED, FILL or EMPTY. It is empty if most of its bands are."""
-    kinds = np.where(is_fill(block), FILL, USED)
+    """Each pixel's kind. It is empty if most of its bands are NaN or infinite."""
+    kinds = np.full(len(block), WHOLE)
     with np.errstate(all="ignore"):
         gappy = np.flatnonzero(~np.isfinite(block @ np.ones(block.shape[1], block.dtype)))
-    kinds[gappy[np.isfinite(block[gappy]).mean(axis=1) < 0.5]] = EMPTY
+    kinds[gappy] = np.where(np.isfinite(block[gappy]).mean(axis=1) < 0.5, EMPTY, GAPPY)
+    kinds[is_fill(block)] = FILL
     return kinds
 
 
-def tally(block: Block, index: np.ndarray | None = None) -> np.ndarray:
+def tally(kinds: np.ndarray) -> np.ndarray:
     """How many pixels there are of each kind."""
-    return np.bincount(triage(block), minlength=3)
+    return np.bincount(kinds, minlength=len(KINDS))
+
+
+def with_nan(block: Block) -> Block:
+    """A copy in which every gap is NaN, and none is infinite."""
+    return np.where(np.isfinite(block), block, np.nan)
 
 
 def survey(scenes: list[Scene], excluded: dict[str, np.ndarray]) -> Survey:
@@ -63,19 +71,21 @@ def survey(scenes: list[Scene], excluded: dict[str, np.ndarray]) -> Survey:
     live = pixels if (alive := _is_live(pixels)).all() else pixels[alive]
     if not len(live):
         raise ValueError("No pixel is left to unmix: each is masked, no-data or fill")
-    low, high = np.fmin.reduce(live), np.fmax.reduce(live)
-    if not np.isfinite(live.sum()):
-        drop("no data", bands[np.isfinite(live).mean(axis=0) < 0.5])
-    if (low < high).any():
-        drop("constant", bands[low == high])
+    if not (finite := np.isfinite(live)).all():
+        drop("no data", bands[finite.mean(axis=0) < 0.5])
+    constant = np.fmin.reduce(live) == np.fmax.reduce(live)
+    if not constant[keep[bands]].all():
+        drop("constant", bands[constant])
     if not keep[bands].all():
         pixels, bands = pixels.compress(keep[bands], axis=1), np.flatnonzero(keep)
     kinds = triage(pixels)
-    counts = np.bincount(kinds, minlength=3) if len(pixels) == starts[-1] else None
-    if not (used := kinds == USED).all():
-        pixels, numbers = pixels[used], numbers[used]
+    counts = tally(kinds) if len(pixels) == starts[-1] else None
+    if (kinds != WHOLE).any():
+        pixels, numbers = with_nan(pixels[kinds <= GAPPY]), numbers[kinds <= GAPPY]
+    if not len(pixels):
+        raise ValueError("No pixel is left to unmix: each lacks most of its bands")
     sources = [scene.pixels(bands) for scene in scenes]
-    return Survey(sources, starts, bands, dropped, pixels, numbers, counts)
+    return Survey(sources, starts, bands, dropped, pixels, numbers, GAPPY in kinds, counts)
 
 
 def _is_live(block: Block) -> np.ndarray:
@@ -110,6 +120,6 @@ def _draw_live(size: int, block: Block, index: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _draw(size: int, numbers: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those that come first in a fixed, evenly spread order: by the golden ratio's multiples."""
-    first = np.argsort(numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))[:size]
+    """Those that come first in a fixed, shuffled order."""
+    first = np.argsort(scramble(numbers))[:size]
     return numbers[first], pixels[first]

@@ -1,0 +1,44 @@
+"""How many materials there are, from the way the misfit falls as endmembers are added.
+
+Real materials vary, so that more endmembers always fit better. But adding a material makes the
+misfit drop, while adding one more variant of a material only wears it down.
+"""
+
+import numpy as np
+
+from hullfit.unmixing.cloud import Cloud
+from hullfit.unmixing.result import Count
+
+AHEAD = 10  # endmembers that the path runs past any count that it can give
+_WORN = 4.5  # what that many variants take off the misfit; missing materials take off more
+_DROP = 1.6
+_CLOSE = 3.0  # degrees: half the customary limit of spectral angle mapping
+
+
+def count(groups: Cloud, path: np.ndarray, noise: float, exact: tuple[int, str] | None) -> Count:
+    """Read a path of the groups' misfits, unless the count and its reason are known exactly."""
+    path = np.degrees(path)
+    # The fourth power lets a material on a few pixels show beside the variation of a common one.
+    misfits = np.maximum((path**4 @ groups.masses / groups.masses.sum()) ** 0.25, 1e-3)
+    steps = np.arange(len(misfits))
+    drops = np.append(misfits[:-1] / misfits[1:], 1)
+    coming = np.array([drops[step : step + AHEAD // 2].max() for step in steps])
+    worn = (misfits <= _WORN * misfits[np.minimum(steps + AHEAD, steps[-1])]) & (coming < 2)
+    close = (path.max(axis=1) <= _CLOSE) & (coming < _DROP)
+    best = int(np.argmax(worn | close)) + 1
+    if exact:
+        best, reason = exact
+    elif close[best - 1]:
+        reason = (
+            f"{best} endmembers bring every group of pixels within {_CLOSE:g}° of a mixture, and "
+            "none of the next few makes the misfit drop."
+        )
+    else:
+        reason = (
+            f"After {best} endmembers the misfit only wears down, as it does when further ones are "
+            "variants of the same materials."
+        )
+    # A rival is likely if the misfit drops to it and not after it, and if it is near.
+    merits = np.append(1, drops[:-1]) / drops / 1.3 ** np.abs(steps + 1 - best)
+    rivals = [int(step) + 1 for step in np.argsort(-merits) if step + 1 != best][:2]
+    return Count(steps + 1, misfits, noise, best, rivals, reason)

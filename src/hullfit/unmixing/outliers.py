@@ -1,0 +1,92 @@
+"""Pixels that must not become endmembers: saturated, spiked, or unlike any other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hullfit.geometry.moments import Moments
+from hullfit.unmixing.space import about_zero
+
+_FEW = 0.05  # what more pixels than this share is the scene's nature, not a fault
+_GROSS = 100.0  # times the typical value
+_SPIKE = 8.0  # standard deviations
+_LEAST_BANDS = 16  # among fewer, a real material may differ from the rest in one band
+_LONE = 0.45  # m like pixels share a leverage of 1, so this catches one or two but not three
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The values that a working sensor gives."""
+
+    low: float
+    high: float
+    ceiling: float  # at which it saturates, if it does
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Limits":
+        some = pixels[:: -(-len(pixels) // 512)]
+        typical = float(np.quantile(np.abs(some).max(axis=1), 1 - _FEW))
+        signed = np.mean(some.min(axis=1) < -typical / 4) > _FEW
+        top = float(np.max(pixels, where=pixels < _GROSS * typical, initial=-np.inf))
+        clipped = np.mean((some == top).sum(axis=1) > 2) > _FEW
+        return cls(
+            -typical * (_GROSS if signed else 1), _GROSS * typical, np.inf if clipped else top
+        )
+
+    def broken(self, pixels: np.ndarray) -> np.ndarray:
+        """Which pixels pass the limits, or lie flat at the ceiling in three bands."""
+        peaks = pixels.max(axis=1)
+        broken = (peaks > self.high) | (pixels.min(axis=1) < self.low)
+        high = np.flatnonzero(peaks >= self.ceiling)
+        broken[high] |= (pixels[high] == peaks[high, None]).sum(axis=1) > 2
+        return broken
+
+
+class Ordinary:
+    """How the bands of some pixels vary together."""
+
+    def __init__(self, summary: Moments) -> None:
+        self.count, d = summary.count, len(summary.mean)
+        scales = np.sqrt(summary.variances + 1e-12 * summary.variances.mean())
+        correlation = summary.covariance / np.outer(scales, scales) + 1e-8 * np.eye(d)
+        self.whitener = np.linalg.inv(np.linalg.cholesky(correlation)).T / scales[:, None]
+        self.judges = self.count > 4 * d
+
+    def spiked(self, pixels: np.ndarray) -> np.ndarray:
+        """Which pixels owe most of their oddness to a single band."""
+        d = len(self.whitener)
+        if d < _LEAST_BANDS or not self.judges:
+            return np.zeros(len(pixels), bool)
+        white = pixels @ self.whitener
+        # Each band's error, in standard deviations, when it is predicted from all the others.
+        errors = white @ self.whitener.T / np.linalg.norm(self.whitener, axis=1)
+        worst = np.max(errors**2, axis=1, initial=0)
+        return (worst > _SPIKE**2) & (worst > (np.einsum("ij,ij->i", white, white) - d) / 2)
+
+    def odd(self, pixels: np.ndarray) -> np.ndarray:
+        """The numbers of the spiked and lone ones among the very pixels that were measured."""
+        if not self.judges:
+            return np.empty(0, int)
+        scale, d = np.abs(self.whitener).max(), len(self.whitener)
+        white = pixels.astype(np.float32) @ (self.whitener / scale).astype(np.float32) * scale
+        squares = np.einsum("ij,ij->i", white, white)
+        suspects = np.argsort(-squares)[: int(_FEW * len(pixels))]
+        suspects = suspects[squares[suspects] > _SPIKE**2]
+        lone = squares[suspects] - d > _LONE * (self.count - d)
+        return suspects[lone | self.spiked(pixels[suspects])]
+
+
+def weed(pixels: np.ndarray, limits: Limits) -> tuple[np.ndarray, Moments, Ordinary]:
+    """The mask of sound pixels, and their moments about zero."""
+    sound = ~limits.broken(pixels)
+    if not sound.any():
+        sound[:] = True
+    kept = pixels if sound.all() else pixels[sound]
+    summary = about_zero(kept)
+    ordinary = Ordinary(summary)
+    if len(odd := ordinary.odd(kept)):
+        sound[np.flatnonzero(sound)[odd]] = False
+        scatter = summary.scatter - kept[odd].T @ kept[odd]
+        summary = Moments(len(kept) - len(odd), summary.mean, scatter)
+        ordinary = Ordinary(summary)
+    return sound, summary, ordinary
