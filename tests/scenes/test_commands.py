@@ -219,6 +219,17 @@ def test_a_mark_lies_on_its_pixel(shape):
     assert_array_equal(axes.images[0].get_cursor_data(MouseEvent("", figure.canvas, x, y)), 1)
 
 
+def test_a_large_scene_is_pictured_from_its_fit(scene, monkeypatch):
+    result = hullfit.unmix("a.hdr", 3)
+    view = report.blank_overview(result, 0)
+    view.add(0, np.dstack([result.abundances, result.residual, result.brightness]))
+    read, _ = view.picture(result.scenes[0], result.endmembers)
+    monkeypatch.setattr("hullfit.report.scene_overview._READ_VALUES", 0)
+    fitted, how = view.picture(result.scenes[0], result.endmembers)
+    assert "as the fit reproduces" in how
+    assert_allclose(fitted, read, atol=0.03)
+
+
 def test_figures_from_python_show_the_result(scene):
     result = hullfit.unmix(scene.cube, 3)
     drawn = report.figures(result)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError  # some calls raise it unwrapped
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
@@ -44,7 +45,7 @@ def opened(
             open_quietly(path, driver=driver, **options) as dataset,
         ):
             yield dataset
-    except (RasterioError, CRSError) as error:
+    except (RasterioError, CRSError, CPLE_BaseError, UnicodeDecodeError) as error:
         raise ValueError(f"{name} is damaged or cut short: {error.__cause__ or error}") from None
 
 

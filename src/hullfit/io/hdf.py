@@ -16,7 +16,7 @@ def opened_hdf(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file
-    except (OSError, KeyError, RuntimeError) as error:
+    except (OSError, LookupError, RuntimeError, TypeError, UnicodeDecodeError) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}") from None
 
 

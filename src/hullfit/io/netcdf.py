@@ -40,10 +40,17 @@ def _vector(arrays: Mapping[str, h5py.Dataset], *keys: str) -> h5py.Dataset | No
     return next((vectors[key] for key in keys if key in vectors), None)
 
 
+def _dimension(dataset: h5py.Dataset, axis: int) -> tuple[str, Any]:
+    """An axis's name and coordinates. ``dataset.dims`` would crash on some damaged files."""
+    references = dataset.attrs.get("DIMENSION_LIST", [()] * 3)[axis]
+    scale = dataset.file[references[0]] if len(references) and references[0] else None
+    return (str(scale.name).rpartition("/")[2].lower() if scale else ""), scale
+
+
 def _band_axis(dataset: h5py.Dataset, centres: h5py.Dataset | None) -> int:
     """The last axis as in EMIT, unless the dimensions' names or lengths say otherwise."""
-    for axis, dimension in enumerate(dataset.dims):
-        if any(word in (s.name or "") for s in dimension.values() for word in ("band", "wavel")):
+    for axis in range(3):
+        if _dimension(dataset, axis)[0].startswith(("band", "wavel")):
             return axis
     fitting = [axis for axis in range(3) if centres and dataset.shape[axis] == len(centres)]
     return max(fitting, default=2)
@@ -51,8 +58,8 @@ def _band_axis(dataset: h5py.Dataset, centres: h5py.Dataset | None) -> int:
 
 def _georeference(dataset: h5py.Dataset, axes: tuple[int, ...]) -> tuple[Any, Any]:
     """The CRS and transform of a cube whose rows and columns have evenly spaced coordinates."""
-    scales = [dataset.dims[axis][0] for axis in axes[:2] if len(dataset.dims[axis])]
-    names = [(scale.name or "").rpartition("/")[2].lower()[:3] for scale in scales]
+    found, scales = zip(*(_dimension(dataset, axis) for axis in axes[:2]), strict=True)
+    names = [name[:3] for name in found]
     if names not in (["y", "x"], ["lat", "lon"]):
         return None, None
     y, x = (scale[()].astype(float) for scale in scales)
