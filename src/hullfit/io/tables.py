@@ -76,12 +76,12 @@ def _read_parquet(path: Path) -> Columns:
 
     with reading(path, "Parquet"):
         content = parquet.ParquetFile(path).read()
+        described = (content.schema.pandas_metadata or {}).get("columns", [])
     if not len(content):
         raise ValueError("There are no rows of data")
     names = ["" if name.startswith("__index_level_") else name for name in content.column_names]
     order = sorted(range(len(names)), key=lambda i: bool(names[i]))  # pandas puts its index last
     # Parquet itself does not keep the categories of pandas apart from numbers.
-    described = (content.schema.pandas_metadata or {}).get("columns", [])
     categories = {c.get("field_name") for c in described if c.get("pandas_type") == "categorical"}
     cells = [
         content[i].dictionary_encode() if names[i] in categories else content[i] for i in order
