@@ -37,17 +37,15 @@ def unit_factor(pixels: np.ndarray, endmembers: np.ndarray, free_brightness: boo
     """
     if np.isinf(endmembers).any() or not endmembers.any():
         raise ValueError("The given endmembers must be finite, and not all zero")
-    coefficients = Cone(endmembers).project(pixels)[0]
     lengths = np.linalg.norm(endmembers, axis=1)
-    # Ratios of lengths, unlike sums of coefficients, stay put when a dark endmember is stretched.
-    shares = coefficients * lengths
-    lit = shares.sum(axis=1) > 0
-    if not lit.any():
+    typical = float(np.median(np.linalg.norm(np.nan_to_num(pixels), axis=1)))
+    if not typical or lengths[lengths > 0].min() / _MISMATCH <= typical <= 3 * lengths.max():
         return 1.0
-    typical = float(np.median(shares[lit].sum(axis=1)))
-    if lengths[lengths > 0].min() / _MISMATCH <= typical <= 3 * lengths.max():
-        return 1.0
-    ratio = float(np.median(shares[lit].sum(axis=1) ** 2 / (shares[lit] @ lengths)))
+    gain = typical / lengths.max()
+    shares = Cone(endmembers * gain).project(pixels)[0] * lengths
+    shares = shares[shares.any(axis=1)] if shares.any() else lengths[None]
+    # Unlike a sum of coefficients, this stays put when a dark endmember is stretched.
+    ratio = gain * float(np.median(shares.sum(axis=1) ** 2 / (shares @ lengths)))
     if 1 / _MISMATCH < ratio < _MISMATCH:
         return 1.0
     factor = 10.0 ** round(np.log10(ratio))

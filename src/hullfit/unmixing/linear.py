@@ -60,7 +60,7 @@ def recognise(coordinates: np.ndarray, space: Space, n_groups: int) -> Linear | 
 def _try(
     points: np.ndarray, flat: bool, space: Space, n_groups: int, must_fit: bool = False
 ) -> Linear | None:
-    """A model with a corner for each of the points' dimensions, if all those corners are distinct."""
+    """A model with a corner for each dimension, if all those corners are distinct."""
     condensed, k = condense(points, n_groups), points.shape[1]
     pixels, groups = condensed.pixels, condensed.groups
     found = pursue(ArrayRows(groups.directions * groups.trust[:, None]), k)

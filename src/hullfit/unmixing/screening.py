@@ -17,6 +17,7 @@ from hullfit.unmixing.space import Space
 from hullfit.unmixing.survey import GAPPY, tally, triage, with_nan
 
 _USUAL = 0.995  # the share of the sample that counts as unremarkable
+_SLACK = 0.97  # for the rounding of float32
 _PER_BLOCK, _PER_BIN = 1024, 16
 _PLANES = 6  # that cut the directions off the subspace into 64 bins
 
@@ -60,7 +61,7 @@ class Screen:
         planes = np.random.default_rng(0).standard_normal((len(space.weights), _PLANES))
         basis = space.axes / space.weights[:, None]
         self.planes = (planes - basis @ (basis.T @ planes)) * space.weights[:, None]
-        self.bars = np.quantile(self._scores(sample[::4])[1], _USUAL, axis=1)
+        self.bars = np.quantile(self._scores(sample[::4])[1], _USUAL, axis=1, keepdims=True)
 
     def __call__(self, start: int, block: Block, index: np.ndarray) -> Finds:
         kinds = triage(block)
@@ -68,22 +69,22 @@ class Screen:
             block = block.copy()
             block[gappy] = self.filler.fill(with_nan(block[gappy]), index[gappy] + start)
         with np.errstate(all="ignore"):
-            inside, scores = self._scores(block)
-        scores = np.where(np.isfinite(scores) & (kinds <= GAPPY), scores / self.bars[:, None], 0)
-        off = scores[1] > 1
-        scores = np.where(off, scores[1], scores[0])
-        rows = np.flatnonzero(scores > 1)
-        pixels = block[rows].astype(float)
-        sound = ~self.limits.broken(pixels)
-        first = np.argsort(-scores[rows] * sound)[:_PER_BLOCK]
-        sound[first] &= ~self.ordinary.spiked(pixels[first])
-        first = first[sound[first]]
-        rows, pixels = rows[first], pixels[first]
-        axes = np.hstack([inside[rows], -inside[rows]]).argmax(axis=1)
-        sides = (pixels @ self.planes > 0) @ 2 ** np.arange(_PLANES)
-        found = index[rows] + start, pixels, np.where(off[rows], -1 - sides, axes), scores[rows]
+            rough = self._scores(block)[1] > _SLACK * self.bars
+        rows = np.flatnonzero(rough.any(axis=0) & (kinds <= GAPPY))
+        broken = self.limits.broken(pixels := block[rows].astype(float))
+        rows, pixels = rows[~broken], pixels[~broken]
+        inside, both = self._scores(pixels)  # in float64, so that the block's layout plays no part
+        off = both[1] > self.bars[1]
+        scores = np.where(off, *(both / self.bars)[::-1])
+        best = np.argsort(-scores)[: min(np.sum(scores > 1), _PER_BLOCK)]
+        spiked = self.ordinary.spiked(pixels[best])
+        best = best[~spiked]
+        axes = np.hstack([inside[best], -inside[best]]).argmax(axis=1)
+        sides = (pixels[best] @ self.planes > 0) @ 2 ** np.arange(_PLANES)
+        bins = np.where(off[best], -1 - sides, axes)
+        found = index[rows[best]] + start, pixels[best], bins, scores[best]
         nothing = Finds(*(part[:0] for part in found), tally(kinds[:0]), 0)
-        return merge(Finds(*found, tally(kinds), int((~sound).sum())), nothing)
+        return merge(Finds(*found, tally(kinds), int(broken.sum() + spiked.sum())), nothing)
 
     def _scores(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """Standardised coordinates, and squared distances within the subspace and from it."""

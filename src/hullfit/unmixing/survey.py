@@ -32,11 +32,11 @@ class Survey:
 
 def triage(block: Block) -> np.ndarray:
     """Each pixel's kind. It is empty if most of its bands are NaN or infinite."""
-    kinds = np.full(len(block), WHOLE)
+    kinds = np.where(is_fill(block), FILL, WHOLE)
     with np.errstate(all="ignore"):
         gappy = np.flatnonzero(~np.isfinite(block @ np.ones(block.shape[1], block.dtype)))
-    kinds[gappy] = np.where(np.isfinite(block[gappy]).mean(axis=1) < 0.5, EMPTY, GAPPY)
-    kinds[is_fill(block)] = FILL
+    empty = np.isfinite(block[gappy]).mean(axis=1) < 0.5
+    kinds[gappy] = np.where(empty, EMPTY, np.maximum(kinds[gappy], GAPPY))
     return kinds
 
 

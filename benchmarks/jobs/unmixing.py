@@ -1,0 +1,110 @@
+"""Whole scenes: beside SPAMS and N-FINDR, and beside the one product that any method needs."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import hullfit
+from benchmarks.harness import DATA, Job
+from hullfit.datasets.scenes import make_scene
+from hullfit.geometry.metrics import mean_angle
+
+
+def _ours(source, truth, **options):
+    result = hullfit.unmix(source, **options)
+    return f"k = {result.n_endmembers}, {mean_angle(result.endmembers, truth):.2f}°"
+
+
+def _peers(X, truth, k):
+    import scipy.linalg
+    import spams
+
+    # What pysptools needs of older NumPy and SciPy.
+    np.int, np.float, scipy.sqrt = int, float, np.sqrt  # noqa: NPY001
+    determinant = type(sys)("scipy.linalg._flinalg")
+    determinant.sdet_c = lambda matrix: (np.linalg.det(matrix), 0)
+    scipy.linalg._flinalg = sys.modules[determinant.__name__] = determinant
+    from pysptools.eea.nfindr import NFINDR
+
+    X = X.astype(float)
+
+    def archetypes(**options):
+        return f"{mean_angle(spams.archetypalAnalysis(X.T, p=k, **options).T, truth):.2f}°"
+
+    def n_findr():
+        return f"{mean_angle(NFINDR(X, k, ATGP_init=True)[0], truth):.2f}°, no maps"
+
+    return {
+        "SPAMS, default": archetypes,
+        "SPAMS, tuned": partial(archetypes, computeXtX=True, stepsFISTA=0),
+        "N-FINDR": n_findr,
+    }
+
+
+def _public(name):
+    from benchmarks.unmixing_accuracy import public_scenes
+
+    scene = public_scenes(DATA)[name]
+    X = np.ascontiguousarray(scene.cube).reshape(-1, scene.cube.shape[2])
+    calls = {"hullfit": partial(_ours, X, scene.spectra), "limit": lambda: X.T @ X}
+    return calls | _peers(X, scene.spectra, scene.k)
+
+
+def _generated(shape, dtype=np.float32, bands=224, given=False, peers=False, **options):
+    scene = make_scene(shape, 8, n_bands=bands, rare=max(1e-4, 20 / np.prod(shape)), **options)
+    X = scene.cube.reshape(-1, bands).astype(dtype, copy=False)
+    keywords = {"endmembers": scene.endmembers} if given else {}
+    calls = {"hullfit": partial(_ours, X, scene.endmembers, **keywords), "limit": lambda: X.T @ X}
+    return calls | (_peers(X, scene.endmembers, 8) if peers else {})
+
+
+def _on_disk(interleave, copies):
+    """The command on ``copies`` times 0.22 GB, beside reading through rasterio with that product."""
+    import rasterio
+
+    folder = tempfile.TemporaryDirectory()
+    path, cube = Path(folder.name, "scene.img"), make_scene((250, 1000), 8, rare=1e-4).cube
+    with path.open("wb") as file:
+        for part in cube.transpose(2, 0, 1) if interleave == "bsq" else [cube]:
+            part = np.ascontiguousarray(part.swapaxes(1, 2) if interleave == "bil" else part)
+            for _ in range(copies):
+                part.tofile(file)
+    size = f"samples = 1000\nlines = {250 * copies}\nbands = 224\ndata type = 4\nbyte order = 0\n"
+    path.with_suffix(".hdr").write_text(f"ENVI\n{size}interleave = {interleave}\n")
+
+    def command():
+        arguments = ["unmix", path, "-o", Path(folder.name, "out"), "--overwrite"]
+        subprocess.run(
+            [sys.executable, "-m", "hullfit", *arguments], check=True, capture_output=True
+        )
+
+    def limit():
+        with rasterio.open(path) as file:
+            for top in range(0, file.height, 25):
+                block = file.read(window=((top, top + 25), (0, 1000))).reshape(224, -1)
+                block @ block.T
+
+    return {"hullfit": command, "limit": limit}
+
+
+REALISTIC = {"shading": 0.3, "variability": 0.02, "band_noise": 10}
+JOBS = [
+    Job("unmix, Samson", partial(_public, "Samson")),
+    Job("unmix, Jasper", partial(_public, "Jasper")),
+    Job("unmix, 10,000 × 224, float64", partial(_generated, (100, 100), float, peers=True)),
+    Job("unmix, 10,000 × 1,000, float32", partial(_generated, (100, 100), bands=1000)),
+    Job("unmix, 100,000 × 224, float32", partial(_generated, (250, 400))),
+    Job("unmix, 100,000 × 224, float64", partial(_generated, (250, 400), float)),
+    Job("unmix, 1,000,000 × 224, float32", partial(_generated, (1000, 1000))),
+    Job("unmix, 1,000,000 × 224, varied", partial(_generated, (1000, 1000), **REALISTIC)),
+    Job("unmix, 1,000,000 × 224, given", partial(_generated, (1000, 1000), given=True)),
+    Job("hullfit unmix, 0.9 GB BIL", partial(_on_disk, "bil", 4)),
+    *(
+        Job(f"hullfit unmix, 10 GB {order.upper()}", partial(_on_disk, order, 45), large=True)
+        for order in ("bsq", "bil", "bip")
+    ),
+]
