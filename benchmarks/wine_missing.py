@@ -137,7 +137,7 @@ def ratios(mechanism, trials, methods=METHODS):
         rng = np.random.default_rng(trial)
         X = np.where(rng.random(WINE.shape) < MECHANISMS[mechanism](WINE), np.nan, WINE)
         for name in methods:
-            totals[name] += error(METHODS[name](X, np.random.default_rng([trial, 1])))
+            totals[name] += error(methods[name](X, np.random.default_rng([trial, 1])))
     complete = error(fitted(WINE, 0))
     return {name: total / trials / complete for name, total in totals.items()}
 

@@ -30,7 +30,8 @@ def test_the_error_is_on_the_observed_entries(wine):
     error = np.nansum((X - model.weights_ @ model.components_) ** 2)
     total = np.nansum((X - np.nanmean(X, axis=0)) ** 2)
     assert model.explained_variance_ratio_ == pytest.approx(1 - error / total)
-    np.testing.assert_allclose(model.recipes_ @ model.impute(X), model.components_, atol=0.01)
+    sums, cover = model.recipes_ @ np.nan_to_num(X), model.recipes_ @ (1.0 - np.isnan(X))
+    np.testing.assert_allclose(cover * model.components_, sums, atol=0.005)
 
 
 def test_an_empty_row_changes_nothing(wine):

@@ -74,8 +74,12 @@ def descend(
 
 def _step(sample: Sample, reading: Reading, ahead: np.ndarray, fit: Fit) -> Fit:
     """Minimise the quadratic bound about ``ahead`` over each archetype in turn."""
-    points, curvature, pull = reading.filled, reading.curvature, reading.pull
-    scores = pull @ points.T
+    points, curvature, pull = sample.points, reading.curvature, reading.pull
+    if sample.loss.gaps:
+        gaps = np.isnan(points)
+        scores = pull @ np.where(gaps, 0, points).T + (pull * fit.archetypes) @ gaps.T
+    else:
+        scores = pull @ points.T
     if sample.barred is not None:
         scores[:, sample.barred] = -np.inf
     if sample.loss.cutoff < np.inf:
@@ -85,21 +89,31 @@ def _step(sample: Sample, reading: Reading, ahead: np.ndarray, fit: Fit) -> Fit:
     for j in range(len(ahead)):
         if curvature[j, j] > 1e-12 * sample.data.mass:
             target = ahead[j] + _OVERSHOOT * (pull[j] - curvature[j] @ moves) / curvature[j, j]
-            if sample.delta:
-                target = (target + sample.delta * sample.data.mean) / (1 + sample.delta)
-            archetypes[j] = sample.relaxed(_revise(recipes[j], points, scores[j], target))
+            fill = sample.unrelaxed(archetypes[j]) if sample.loss.gaps else None
+            mixture = _revise(recipes[j], points, fill, scores[j], sample.unrelaxed(target))
+            archetypes[j] = sample.relaxed(mixture)
         moves[j] = archetypes[j] - ahead[j]
     error = reading.error + float(np.vdot(moves, curvature @ moves - 2 * pull))
     return Fit(archetypes, recipes, reading.weights, error, fit.rounds + 1)
 
 
 def _revise(
-    recipe: np.ndarray, points: Block, scores: np.ndarray, target: np.ndarray
+    recipe: np.ndarray,
+    points: Block,
+    fill: np.ndarray | None,
+    scores: np.ndarray,
+    target: np.ndarray,
 ) -> np.ndarray:
     """Change a recipe in place to bring its mixture nearest to a target, and return that mixture.
 
-    The rows with the highest scores may enter. The scores are overwritten.
+    The rows with the highest scores may enter. The scores are overwritten. Gaps take the values
+    of ``fill``, the present mixture, which so tends to the recipe's mean over observed entries.
     """
+
+    def take(positions: np.ndarray) -> Block:
+        rows = points[positions]
+        return rows if fill is None else np.where(np.isnan(rows), fill, rows)
+
     used = rest = (recipe > 0).nonzero()[0]
     if long := len(used) > _REVISED:  # its work would grow as the cube, so take both extremes
         ranked, half = used[scores[used].argsort()], _REVISED // 2
@@ -108,10 +122,10 @@ def _revise(
     count = min(max(len(used), 2 * _ENTRANTS) // 2, len(scores))
     entrants = scores.argpartition(-count)[-count:]
     offered = np.concatenate([used, entrants[scores[entrants] > -np.inf]])
-    rows, shares = points[offered], recipe[offered]
+    rows, shares = take(offered), recipe[offered]
     if long:
         lump = recipe[rest].sum()
-        mixture = (recipe[rest] / lump @ points[rest])[None]
+        mixture = (recipe[rest] / lump @ take(rest))[None]
         rows = stack([rows, sparse.csr_array(mixture) if sparse.issparse(rows) else mixture])
         shares = np.append(shares, lump)
     if isinstance(rows, np.ndarray):

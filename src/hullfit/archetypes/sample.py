@@ -67,6 +67,11 @@ class Sample:
         """The archetypes that some mixtures of rows stand for."""
         return mixtures + self.delta * (mixtures - self.data.mean) if self.delta else mixtures
 
+    def unrelaxed(self, archetypes: np.ndarray) -> np.ndarray:
+        """The inverse of `relaxed`."""
+        delta = self.delta
+        return (archetypes + delta * self.data.mean) / (1 + delta) if delta else archetypes
+
     def compact(self) -> "Sample":
         """For wide data, the same distances in as many coordinates as there are rows."""
         m, d = self.points.shape

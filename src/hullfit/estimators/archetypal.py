@@ -70,7 +70,7 @@ class ArchetypalAnalysis(MixtureEstimator):
     weights_ : array of shape (n, k)
         W, the same as ``transform(X)``.
     recipes_ : sparse array of shape (k, n)
-        B: each archetype as a mixture of the samples, with their gaps filled.
+        B: each archetype as a mixture of the samples; in each column, of those observed there.
     explained_variance_ratio_ : float
         1 − ‖X − W Z‖² / ‖X − mean‖², on the observed entries.
     error_path_ : array or None
