@@ -7,6 +7,7 @@ When that changes no pick, they are the picks of the literal method. It takes tw
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -108,17 +109,36 @@ class _Trail:
         scores = np.empty((len(self.points), len(squares)))
         scores[0] = squares + 2 * inside[:, -1] + lead @ lead
         bars = _NEAR * np.array(self.heights)
-        bound = np.full(len(squares), np.inf)
         for step in range(1, len(scores)):
-            squares -= inside[:, step - 1] ** 2
-            scores[step] = squares
-            if self.convex:  # a distance never grows, so most rows need no new one
-                open_ = np.flatnonzero(bound >= bars[step])
-                bound[open_] = self._scores(inside[open_, :step], squares[open_])
-                scores[step, open_] = bound[open_]
+            scores[step] = squares = squares - inside[:, step - 1] ** 2
+        if self.convex and len(scores) > 1:
+            self._add_hull_distances(inside[:, :-1], scores, bars)
         near = np.flatnonzero((scores >= bars[:, None]).any(axis=0))
         scores, _, best = _best(scores[:, near], near, near)
         return scores, index[best], block[best]
+
+    def _add_hull_distances(self, inside: np.ndarray, scores: np.ndarray, bars: np.ndarray) -> None:
+        """Turn distances from the spans into those from the hulls, where they can reach the bars.
+
+        Distance from a hull is convex. So a row's weights on the last hull bound its distance from
+        each earlier one by those of the last one's corners, and one projection settles most rows.
+        """
+        last = len(scores) - 1
+        weights, squares = self.hulls[last - 1].project(inside)
+        bounds = (np.sqrt(squares) + self._corner_distances @ weights.T) ** 2 + scores[last]
+        scores[last] += squares
+        for step in range(1, last):
+            open_ = np.flatnonzero(bounds[step - 1] >= bars[step])
+            scores[step, open_] = self._scores(inside[open_, :step], scores[step, open_])
+            bounds[step:, open_] = np.minimum(bounds[step:, open_], scores[step, open_])
+
+    @cached_property
+    def _corner_distances(self) -> np.ndarray:
+        """From each hull but the last that is tested, to each corner of that one."""
+        corners = self.hulls[-2].centre + self.hulls[-2].offsets
+        steps = range(1, corners.shape[1])
+        squares = [self._scores(corners[:, :j], (corners[:, j:] ** 2).sum(axis=1)) for j in steps]
+        return np.sqrt(squares).reshape(len(steps), len(corners))
 
     def _first_scores(self, block: Block) -> np.ndarray:
         squares = coordinates(block, self.centre, self.centre[None])[1]

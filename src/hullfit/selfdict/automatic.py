@@ -2,7 +2,7 @@
 
 1. Find the signal subspace, each column's noise and any gross outliers.
 2. If the rest is a few corners mixed, plus noise, solve the constrained problem in that subspace,
-   at the radius that noise alone would reach, and keep the samples that stand clear of it.
+   at the radius that the noise reaches, and keep the samples that noise cannot explain.
 3. Otherwise the data have no sharp corners: read the count from the path of radii, and take the
    samples that fit the others best.
 """
@@ -15,17 +15,9 @@ import numpy as np
 
 from hullfit.blocks import ArrayRows, Rows, as_rows, serial_blas
 from hullfit.geometry.sampling import survey
-from hullfit.selfdict import corners
-from hullfit.selfdict.cloud import Cloud
+from hullfit.selfdict import corners, search
 from hullfit.selfdict.embedding import Embedding
 from hullfit.selfdict.gaps import Filler
-from hullfit.selfdict.search import (
-    Found,
-    Path,
-    find_corners,
-    find_representatives,
-    within_radius,
-)
 
 MAX_COMPONENTS = 300
 
@@ -38,12 +30,12 @@ class Selection:
     components: np.ndarray
     outliers: np.ndarray
     separable: bool
-    rank: int
-    noise: np.ndarray
+    separation: float
+    path: search.Path
     radius: float
     p: float
-    path: Path
-    separation: float
+    rank: int
+    noise: np.ndarray
 
 
 @serial_blas()
@@ -57,54 +49,56 @@ def select(
     reject_outliers: bool = True,
     max_components: int = 50,
 ) -> Selection:
-    """Select the purest rows of X. The options are those of `SelfDictionary`, with None for "auto"."""
+    """Select the purest rows of X, as `SelfDictionary` does. None stands for its "auto"."""
     given, k = as_rows(X), n_components
     _check(given, k, radius, p, max_components)
-    limit, local = max(max_components, k or 0), isinstance(given, ArrayRows)
+    limit = max(max_components, k or 0)
+    max_rank = max(2 * k, 8) if conic and k else limit  # finer axes of a cone hold rare words
     gappy, distinct = survey(given)
     filler = Filler(given, limit) if gappy else None
-    rows = given.apply(filler.fill, given.shape[1]) if filler else given
-    embedding = Embedding(rows, limit, distinct, conic=conic, robust=reject_outliers, local=local)
-    cloud, found = embedding.cloud, None
-    if filler:  # a row is placed by fewer entries, and by the noise in those filled
-        cloud.noise *= np.sqrt(1 / (1 - filler.share) + filler.share)
-    if radius is not None:
-        found = within_radius(cloud, radius, p, limit)
-    elif cloud.is_complete and (cloud.width or not k or k == 1 or not cloud.signal.noise):
-        found = find_corners(cloud, k, p, limit)
+    embedding = Embedding(
+        given.apply(filler.fill, given.shape[1]) if filler else given,
+        max_rank,
+        distinct,
+        conic=conic,
+        robust=reject_outliers,
+        local=isinstance(given, ArrayRows),
+    )
+    cloud = embedding.cloud
+    if filler:
+        cloud.noise *= filler.blur
+    if radius is None:
+        found = search.find_corners(cloud, k, p, limit)
+    else:
+        found = search.within_radius(cloud, radius, p, limit)
     separable = found is not None and cloud.is_complete
     if found is None:
         embedding.give_up_model()
-        found = find_representatives(cloud := embedding.cloud, k, limit)
+        found = search.find_representatives(cloud := embedding.cloud, k, limit)
 
-    indices = np.sort(_pad(cloud, found.indices, k or 0))
+    indices = np.sort(search.pad(cloud, found.indices, k or 0))
     if k and len(indices) < k:
         if len(embedding.outliers):
             return select(given, k, conic=conic, p=p, reject_outliers=False, max_components=limit)
         kind = "directions" if conic else "rows"
         raise ValueError(f"n_components={k} is above the {len(indices)} distinct {kind} of X")
     components = filler.fill(given.take(indices)) if filler else given.take(indices)
-    points = cloud.points.take(indices)
-    clearances = corners.clearances(points)
-    if separable and cloud.signal.noise:
+    clearances = corners.clearances(points := cloud.points.take(indices))
+    if separable and cloud.noise:
         components = cloud.restore(cloud.copies(points, 2, clearances / 2)[1], components)
     if filler:
         components[:, filler.unseen] = np.nan
-    return _selection(cloud, found, indices, components, embedding.outliers, separable, clearances)
-
-
-def _selection(cloud, found: Found, indices, components, outliers, separable, clearances):
     return Selection(
         indices=indices,
         components=components,
-        outliers=outliers,
+        outliers=embedding.outliers,
         separable=separable,
-        rank=cloud.signal.rank,
-        noise=cloud.column_noise(),
+        separation=float(clearances.min() / (cloud.radius if separable else found.radius)),
+        path=found.path,
         radius=float(found.radius),
         p=found.p,
-        path=found.path,
-        separation=float(clearances.min() / (cloud.radius if separable else found.radius)),
+        rank=cloud.signal.rank,
+        noise=cloud.column_noise(),
     )
 
 
@@ -122,21 +116,3 @@ def _check(rows: Rows, k: Any, radius: Any, p: Any, most: Any) -> None:
         raise ValueError("Give n_components or radius, not both: each decides the other")
     if p is not None and not (isinstance(p, Real) and 0 < float(p) <= 1):
         raise ValueError(f"p must be above 0 and at most 1, not {p!r}")
-
-
-def _pad(cloud: Cloud, indices: np.ndarray, k: int) -> np.ndarray:
-    """Where fewer than k rows explain all, add the rows farthest from any chosen, while distinct."""
-    from scipy.spatial.distance import cdist
-
-    while len(indices) < k:
-        chosen = cloud.points.take(indices)
-
-        def farthest(points: np.ndarray, index: np.ndarray, chosen: Any = chosen) -> list[tuple]:
-            gaps = np.nan_to_num(cdist(points, chosen).min(axis=1))
-            return [(gaps[best := corners.first_best(gaps)], index[best])]
-
-        gaps, index = np.array(cloud.points.sum(farthest)).T
-        if gaps.max() <= 1e-4 * cloud.rounding:
-            break
-        indices = np.append(indices, int(index[corners.first_best(gaps)]))
-    return indices

@@ -6,6 +6,7 @@ import numpy as np
 
 from hullfit.blocks import ArrayRows, Block, Rows
 from hullfit.geometry.cone import lengths
+from hullfit.geometry.moments import moments
 from hullfit.geometry.noise import noise_radius
 from hullfit.geometry.outliers import find_outliers
 from hullfit.geometry.signal import Signal, scale
@@ -65,6 +66,10 @@ class Cloud:
         """Of each point's noise, in units of ``noise`` squared."""
         return self.sizes(part)
 
+    def private(self, part: np.ndarray) -> np.ndarray:
+        """What a row would add to the squared error of others, by its part outside the subspace."""
+        return part[:, -1]
+
     @property
     def points(self) -> Rows:
         return self.table.apply(lambda part, _: self.place(part), len(self.centre))
@@ -117,18 +122,26 @@ class Rays(Cloud):
 
     def _spreads(self) -> np.ndarray:
         signal = self.signal
-        normal = self.table.sum(lambda part, _: np.nansum(unit_rows(part[:, :-1]), axis=0))
-        if not np.linalg.norm(normal) > 0:
-            raise ValueError("With conic=True the rows must not be all zero, nor cancel out")
-        normal /= np.linalg.norm(normal)
+        normal = self._normal()
         height = np.sqrt(normal**2 @ signal.variances)
         across = np.linalg.svd(normal[None])[2][1:]
         spreads, axes = np.linalg.eigh(across * signal.variances @ across.T)
         self.normal, self.across = normal / height, axes.T @ across
-        spare = max(len(signal.subspace.centre) - signal.rank, 1)
-        self.variance = 0.0 if signal.noise == 0 else self.rest / spare
+        self.spare = max(len(signal.subspace.centre) - signal.rank, 1)
+        self.variance = 0.0 if signal.noise == 0 else self.rest / self.spare
         self.spreads = np.maximum(spreads, 1e-300)
         return self.spreads
+
+    def _normal(self) -> np.ndarray:
+        """The plane's unit normal: the mean ray or, if fewer rays then miss the plane, the normal
+        of the plane that fits their tips, which suits a wide cone."""
+        tips = moments(
+            self.table.apply(lambda p, _: unit_rows(p[:, :-1]), self.signal.rank), label=""
+        )
+        fitted = np.linalg.lstsq(tips.about_origin().covariance, tips.mean)[0]
+        normals = np.nan_to_num(unit_rows(np.array([tips.mean, fitted, np.eye(len(fitted))[0]])))
+        missing = self.table.sum(lambda part, _: (part[:, :-1] @ normals.T <= 0).sum(axis=0))
+        return normals[np.argmin(missing) if self.is_complete else 0 if tips.mean.any() else 2]
 
     def observed(self, part: np.ndarray) -> np.ndarray:
         sizes = self.sizes(part)[:, None]
@@ -147,6 +160,10 @@ class Rays(Cloud):
         # Noise along the normal moves a point too, the more so the farther out it is.
         slopes = (self.observed(part) ** 2).sum(axis=1) * (self.normal @ self.normal)
         return (1 + slopes) / self.sizes(part) ** 2
+
+    def private(self, part: np.ndarray) -> np.ndarray:
+        # The whole would favour the commonest words. This is the like noise within the subspace.
+        return part[:, -1] / self.sizes(part) ** 2 * self.width / self.spare
 
     def outliers(self) -> np.ndarray:
         def tabulate(points: np.ndarray, _: np.ndarray) -> np.ndarray:

@@ -24,6 +24,8 @@ class Filler:
         if self.unseen.all():
             raise ValueError("X holds nothing but NaN")
         self.share = 1 - seen[~self.unseen].mean() / n  # of the entries that are missing
+        # The noise of a row's place grows: fewer entries fix it, and those filled add their own.
+        self.blur = np.sqrt(1 / (1 - self.share) + self.share)
         self.loadings, self.noise, self.jitter = np.zeros((0, d)), np.ones(d), 0.0
         size = min(n, _SAMPLE_ROWS, max(_SAMPLE_ENTRIES // d, 64))
         index = np.linspace(0, n - 1, size).astype(np.intp)

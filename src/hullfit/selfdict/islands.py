@@ -10,11 +10,11 @@ _WIDE = 3.0  # times the usual distance to a neighbour
 _SMALLEST = 0.01  # of the points, and at least 3: fewer are strays
 
 
-def find_islands(points: np.ndarray, most: int | None) -> list[np.ndarray]:
+def find_islands(points: np.ndarray, weights: np.ndarray, most: int | None) -> list[np.ndarray]:
     """Cut the points' minimum spanning tree at its widest gaps, into at most ``most`` islands.
 
     With None, stop where the gaps narrow most. Returns each island's positions, except for islands
-    that are mixtures of the others. There are none if there is no wide gap.
+    that weigh next to nothing or are mixtures of the others. There are none if there is no wide gap.
     """
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import pdist
@@ -39,5 +39,6 @@ def find_islands(points: np.ndarray, most: int | None) -> list[np.ndarray]:
         joined = merge not in cuts and members[left] and members[right]  # empty: it spans a cut
         members.append(members[left] + members[right] if joined else [])
     islands = [np.array(members[side]) for side in children[cuts].ravel() if members[side]]
+    islands = [one for one in islands if weights[one].sum() >= _SMALLEST / 2 * weights.sum()]
     means = np.array([points[island].mean(axis=0) for island in islands])
     return list(compress(islands, clearances(means) > 0.1 * gaps[cuts[-1]]))

@@ -1,5 +1,6 @@
 """Two searches of a cloud: for its corners, and for data without sharp ones, its representatives."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from hullfit.selfdict.significance import Significance
 _SMALL_P = 0.01
 _TOL = 0.01  # of the solver: only the ranking of its scores matters
 _FAINT = 0.01  # of the cloud's size: finer detail of its hull is not taken for a component
+_CHANCE = 0.2  # by so much one fall in the log of the radius may exceed the next for no reason
 _SAMPLE = 600
 _MOST_BLUNT = 26  # counts on the path of data without sharp corners
 _BEYOND = 4  # counts past the chosen one that the path shows
@@ -85,6 +87,8 @@ def within_radius(cloud: Cloud, radius: float, p: float | None, limit: int) -> F
 def find_corners(cloud: Cloud, k: int | None, p: float | None, limit: int) -> Found | None:
     """The corners that noise cannot explain. None if they are too many, or blunt, for a model."""
     n, least, noisy = cloud.signal.subspace.count, cloud.width + 1, bool(cloud.signal.noise)
+    if not cloud.is_complete or (noisy and least == 1 < (k or 1)):
+        return None
     most = min(limit, 2 * least + 4) if noisy else limit
     if cloud.signal.noise is None:
         most = min(most, max(int(n) // 2, 1))  # with few rows in many columns, all are corners
@@ -128,13 +132,31 @@ def find_representatives(cloud: Cloud, k: int | None, limit: int) -> Found:
     points, sizes, sampled = cloud.place(part), cloud.sizes(part), np.searchsorted(index, sample)
     weights = sizes**2
     weights[sampled] = shares
-    islands = [sampled[island] for island in find_islands(points[sampled], k)]
+    islands = [sampled[island] for island in find_islands(points[sampled], shares, k)]
     k = k or min(max(_elbow(path, cloud.signal.subspace.count), len(islands)), limit)
-    search = Representatives(points, weights, part[:, -1] / sizes**2, k, islands[:k])
+    search = Representatives(points, weights, cloud.private(part), k, islands[:k])
     extremes = corners.exchange(points, list(np.searchsorted(index, pool.index[order[:k]])))
     chosen = search.improve(min(search.start(), search.start(extremes), key=search.error))
     radius = corners.distances(np.vstack([pool.points, points]), points[chosen]).max()
     return Found(index[chosen], max(radius, cloud.rounding), np.nan, path)
+
+
+def pad(cloud: Cloud, indices: np.ndarray, k: int) -> np.ndarray:
+    """Where fewer than k rows explain all, add the rows farthest from any chosen, while distinct."""
+    while len(indices) < k:
+        farthest = partial(_farthest, cloud.points.take(indices))
+        gaps, index = np.array(cloud.points.sum(farthest)).T
+        if gaps.max() <= 1e-4 * cloud.rounding:
+            break
+        indices = np.append(indices, int(index[corners.first_best(gaps)]))
+    return indices
+
+
+def _farthest(chosen: np.ndarray, points: np.ndarray, index: np.ndarray) -> list[tuple]:
+    from scipy.spatial.distance import cdist
+
+    gaps = np.nan_to_num(cdist(points, chosen).min(axis=1))
+    return [(gaps[best := corners.first_best(gaps)], index[best])]
 
 
 def _elbow(path: Path, n: float) -> int:
@@ -147,5 +169,5 @@ def _elbow(path: Path, n: float) -> int:
         radii = np.append(radii, [floor] * _BEYOND)
     falls = -np.diff(np.log(radii + 1e-300))  # the first is that of the second component
     counts = np.arange(2, min(len(falls) + 1, max(int(n) // 2, 2) + 1))
-    excess = [falls[count - 2] - falls[count - 1 :][:_BEYOND].max() for count in counts]
+    excess = [falls[count - 2] - falls[count - 1 :][:_BEYOND].max() - _CHANCE for count in counts]
     return int(counts[corners.first_best(excess * np.sqrt(counts - 1))]) if excess else len(radii)
