@@ -63,7 +63,7 @@ def _generated(shape, dtype=np.float32, bands=224, given=False, peers=False, **o
 
 
 def _on_disk(interleave, copies):
-    """The command on ``copies`` times 0.22 GB, beside reading through rasterio with that product."""
+    """The command on ``copies`` times 0.22 GB, beside rasterio and the product."""
     import rasterio
 
     folder = tempfile.TemporaryDirectory()

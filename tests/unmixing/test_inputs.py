@@ -150,7 +150,7 @@ def test_given_endmembers_on_another_scale(factor):
 
 
 def test_a_scale_that_plain_fcls_cannot_absorb_is_named():
-    with pytest.raises(ValueError, match=r"about 5(\.0\d)?e\+03 times"):
+    with pytest.raises(ValueError, match="about 5,000 times"):
         hullfit.unmix(CUBE * 5000, endmembers=SCENE.endmembers, brightness=False)
 
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr
 
 from hullfit.kernels.simplex import solve_gram
 
 _TALL = 30.0  # to unit vectors, a simplex this tall with its tip at zero is a cone
+_QUORUM = 20  # a group's first pixels count in full, so that none fades as the scene grows
 _DIM = 0.5  # of the upper quartile of brightness
 
 
@@ -52,6 +54,12 @@ class Cloud:
         """Each point's angle from the mixtures of some of them, times its trust."""
         return nearest_mixtures(self.directions, self.directions[picks])[1] * self.trust
 
+    def spread(self) -> tuple[list[int], np.ndarray]:
+        """Points in the order of successive projection, and their degrees from the span so far."""
+        triangle, order = qr(self.directions.T * self.trust, mode="r", pivoting=True)
+        heights = np.degrees(np.abs(triangle.diagonal()))
+        return order[: len(heights)].tolist(), heights
+
     def means(self, members: list[np.ndarray]) -> np.ndarray:
         """The direction of each set's mean."""
         return unit(np.array([self.lengths[own] @ self.directions[own] for own in members]))
@@ -77,11 +85,11 @@ def lifted(points: np.ndarray) -> np.ndarray:
     return np.column_stack([np.full(len(points), np.clip(size, 3 * spread, 10 * spread)), offsets])
 
 
-def condense(points: np.ndarray, size: int) -> Condensed:
+def condense(points: np.ndarray, size: int, masses: np.ndarray | None = None) -> Condensed:
     """Group points round seeds that lie as far apart in direction as can be.
 
     Such seeds cover the cloud evenly whatever its density, so that a rare material gets a group as
-    surely as a common one.
+    surely as a common one. ``masses`` says how much each point counts, if not 1.
     """
     dim = _DIM * float(np.quantile(_norms(points), 0.75)) or 1.0
     pixels = _cloud(points, np.ones(len(points)), dim)
@@ -96,10 +104,11 @@ def condense(points: np.ndarray, size: int) -> Condensed:
         labels[cosines > nearest] = label
         nearest = np.maximum(nearest, cosines) if label else cosines
         nearest[seed] = 1
-    masses = np.bincount(labels)
+    counts = np.bincount(labels)
     order = np.argsort(labels.astype(np.uint16), kind="stable")
-    sums = np.add.reduceat(points[order], np.cumsum(masses) - masses)
-    return Condensed(pixels, _cloud(sums / masses[:, None], masses, dim), labels)
+    sums = np.add.reduceat(points[order], np.cumsum(counts) - counts)
+    masses = np.maximum(np.bincount(labels, masses), np.minimum(counts, _QUORUM))
+    return Condensed(pixels, _cloud(sums / counts[:, None], masses, dim), labels)
 
 
 def _cloud(points: np.ndarray, masses: np.ndarray, dim: float) -> Cloud:

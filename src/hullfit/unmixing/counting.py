@@ -23,15 +23,27 @@ def count(groups: Cloud, path: np.ndarray, noise: float, exact: tuple[int, str] 
     steps = np.arange(len(misfits))
     drops = np.append(misfits[:-1] / misfits[1:], 1)
     coming = np.array([drops[step : step + AHEAD // 2].max() for step in steps])
-    worn = (misfits <= _WORN * misfits[np.minimum(steps + AHEAD, steps[-1])]) & (coming < 2)
-    close = (path.max(axis=1) <= _CLOSE) & (coming < _DROP)
+    worst, later = path.max(axis=1), np.minimum(steps + AHEAD, steps[-1])
+    worn = (misfits <= _WORN * misfits[later]) & (worst <= _WORN * worst[later]) & (coming < 2)
+    worn &= (misfits <= 1.5 * _CLOSE) | (steps == steps[-1])
+    close = ((worst <= _CLOSE) & (coming < _DROP)) | (worst <= _CLOSE / 2)
     best = int(np.argmax(worn | close)) + 1
+    heights = groups.spread()[1][: len(steps) + 1]
+    [cliffs] = np.nonzero(
+        (heights[:-1] >= _CLOSE) & (heights[1:] <= np.minimum(heights[:-1] / 3.5, 2))
+    )
     if exact:
         best, reason = exact
+    elif len(cliffs):
+        best = int(cliffs[-1]) + 1
+        reason = (
+            f"The pixels reach {heights[best - 1]:.1f}° or more in {best} directions, and at most "
+            f"{heights[best]:.1f}° in any other."
+        )
     elif close[best - 1]:
         reason = (
-            f"{best} endmembers bring every group of pixels within {_CLOSE:g}° of a mixture, and "
-            "none of the next few makes the misfit drop."
+            f"{best} endmembers bring every group of pixels within {worst[best - 1]:.1f}° of a "
+            "mixture, and what is left is too little to be another material."
         )
     else:
         reason = (

@@ -1,13 +1,13 @@
 """Find the endmembers of a surveyed scene: gather, condense, count, pick and refine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hullfit.blocks.progress import announce
 from hullfit.unmixing import counting, enclosing, picking, refining
-from hullfit.unmixing.cloud import Cloud, condense, lifted, nearest_mixtures
+from hullfit.unmixing.cloud import Cloud, condense, lifted, nearest_mixtures, unit
 from hullfit.unmixing.gathering import gather
 from hullfit.unmixing.linear import FITS, recognise
 from hullfit.unmixing.result import Count
@@ -15,7 +15,7 @@ from hullfit.unmixing.survey import Survey
 
 MAX_ENDMEMBERS, MAX_BANDS = 100, 5000
 _AXES, _GROUPS = 32, 128  # or more, for more endmembers
-_MOST_COUNTED = 20  # in a scene that is not exactly linear
+_STEPS = 16, 32  # of the path that gives the count: the longer one only if it is needed
 
 
 @dataclass(frozen=True)
@@ -44,21 +44,26 @@ def extract(seen: Survey, k: int | None, pure_pixels: bool) -> Extraction:
     if linear and (k or 0) <= linear.k:
         condensed = linear.condensed
     else:
-        upright = (k or 0) <= bands > 2 and np.mean(coordinates[:, 0] <= 0) < 0.05
-        condensed = condense(coordinates if upright else lifted(coordinates), size)
+        conic = bands >= max(k or 0, 3) and _is_conic(coordinates)
+        condensed = condense(coordinates if conic else lifted(coordinates), size, found.masses)
     pixels, groups = condensed.pixels, condensed.groups
     if k and k > len(groups.masses):
         raise ValueError(
             f"The scene has only {len(groups.masses)} distinct spectra, too few for {k} endmembers"
         )
 
-    steps = max(k or 0, linear.k + 4 if linear else _MOST_COUNTED + counting.AHEAD)
-    greedy, path = picking.greedy_path(groups, steps)
     noise = float(np.degrees(space.noise / np.median(pixels.lengths)))
-    count = counting.count(groups, path, noise, (linear.k, linear.reason) if linear else None)
+    for steps in [linear.k + 4] if linear else _STEPS:
+        greedy, path = picking.greedy_path(groups, max(steps, k or 0))
+        count = counting.count(groups, path, noise, (linear.k, linear.reason) if linear else None)
+        if count.best + counting.AHEAD <= len(path):
+            break
     k = k or count.best
     exact = linear is not None and k == linear.k
-    picks, radius = picking.pick(groups, linear.picks if linear and exact else greedy[:k])
+    if linear and exact:  # every corner is a material, however few its pixels
+        picks, radius = picking.pick(replace(groups, masses=np.ones(len(path[0]))), linear.picks)
+    else:
+        picks, radius = picking.pick(groups, greedy[:k])
     members = condensed.members(picks)
     if linear and k >= linear.k:
         members = refining.within_noise(pixels, members, space.noise)
@@ -90,6 +95,12 @@ def extract(seen: Survey, k: int | None, pure_pixels: bool) -> Extraction:
     shaded = not linear.flat if linear and exact else None
     numbers = [found.numbers[members[j]] for j in order]
     return Extraction(spectra[order], numbers, count, found.tally, shaded, decisions)
+
+
+def _is_conic(coordinates: np.ndarray) -> bool:
+    """Whether directions from zero tell pixels apart, as they do not for centred or offset data."""
+    cosines = unit(coordinates)[:, 0]
+    return bool(np.mean(cosines <= 0) < 0.05 and cosines.min() < np.cos(np.radians(0.2)))
 
 
 def _distinct(

@@ -19,6 +19,7 @@ class Gathered:
 
     pixels: np.ndarray
     numbers: np.ndarray
+    masses: np.ndarray
     space: Space
     tally: np.ndarray
     outliers: int
@@ -37,7 +38,7 @@ def gather(seen: Survey, width: int) -> Gathered:
         pixels, numbers = pixels[sound], numbers[sound]
     space = fit_space(summary, width)
     if seen.tally is not None:
-        return Gathered(pixels, numbers, space, seen.tally, outliers, 0)
+        return Gathered(pixels, numbers, np.ones(len(pixels)), space, seen.tally, outliers, 0)
 
     screen = Screen(pixels, space, limits, ordinary, filler)
     scenes = zip(seen.sources, seen.starts, strict=False)
@@ -48,4 +49,7 @@ def gather(seen: Survey, width: int) -> Gathered:
     sound, summary, _ = weed(pixels, limits)
     outliers = max(outliers, finds.outliers) + int((~sound).sum())
     space = fit_space(summary, width)
-    return Gathered(pixels[sound], numbers[sound], space, finds.tally, outliers, int(new.sum()))
+    pixels, numbers = pixels[sound], numbers[sound]
+    # A sampled pixel stands for many, and a screened one only for itself.
+    masses = np.where(np.isin(numbers, seen.numbers), 1, len(seen.numbers) / seen.starts[-1])
+    return Gathered(pixels, numbers, masses, space, finds.tally, outliers, int(new.sum()))

@@ -50,8 +50,9 @@ def unit_factor(pixels: np.ndarray, endmembers: np.ndarray, free_brightness: boo
         return 1.0
     factor = 10.0 ** round(np.log10(ratio))
     if not (free_brightness or 1 / _DOUBTFUL < ratio / factor < _DOUBTFUL):
+        rounded = float(f"{ratio:.2g}")
         raise ValueError(
-            f"The scene's values are about {ratio:.3g} times the given endmembers': "
+            f"The scene's values are about {rounded:,g} times the given endmembers': "
             "put both on the same scale"
         )
     return factor

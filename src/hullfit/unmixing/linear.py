@@ -8,8 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hullfit.blocks import ArrayRows
-from hullfit.geometry.pursuit import pursue
 from hullfit.unmixing.cloud import Condensed, condense, lifted
 from hullfit.unmixing.enclosing import excess
 from hullfit.unmixing.refining import within_noise
@@ -63,18 +61,15 @@ def _try(
     """A model with a corner for each dimension, if all those corners are distinct."""
     condensed, k = condense(points, n_groups), points.shape[1]
     pixels, groups = condensed.pixels, condensed.groups
-    found = pursue(ArrayRows(groups.directions * groups.trust[:, None]), k)
-    if len(picks := found.indices.tolist()) < k:
+    picks, heights = groups.spread()
+    if len(picks) < k:
         return None
     corners = pixels.means(within_noise(pixels, condensed.members(picks), space.noise))
     fit = excess(pixels, corners, space.noise)
-    clearance = np.degrees(
-        min(groups.misfits(picks[:j] + picks[j + 1 :])[picks[j]] for j in range(k))
-    )
-    height = np.degrees(found.distances[-1])
-    noise = np.degrees(space.noise / np.median(pixels.lengths))
-    if fit <= _EXACT and clearance >= 2 * noise and len(space.weights) >= 8 * k:
-        return Linear(condensed, picks, flat)
-    if clearance >= _CLEAR and (fit <= FITS or (height >= _CLEAR / 3 and not must_fit)):
-        return Linear(condensed, picks, flat)
-    return None
+    clearances = [groups.misfits(picks[:j] + picks[j + 1 :])[picks[j]] for j in range(k)]
+    clearance, noise = np.degrees([min(clearances), space.noise / np.median(pixels.lengths)])
+    exact = fit <= _EXACT and clearance >= 2 * noise and len(space.weights) >= 8 * k
+    clear = fit <= FITS and clearance >= _CLEAR
+    # Variation fades into the noise. Materials do not, even if none of their pixels is pure.
+    abrupt = heights[-1] >= _CLEAR / 3 and (clearance >= _CLEAR or heights[-1] >= 7 * noise)
+    return Linear(condensed, picks, flat) if exact or clear or (abrupt and not must_fit) else None

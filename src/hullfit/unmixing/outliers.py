@@ -11,6 +11,7 @@ _FEW = 0.05  # what more pixels than this share is the scene's nature, not a fau
 _GROSS = 100.0  # times the typical value
 _SPIKE = 8.0  # standard deviations
 _LEAST_BANDS = 16  # among fewer, a real material may differ from the rest in one band
+_SKETCH = 24  # random directions, which are enough to shortlist the oddest pixels
 _LONE = 0.45  # m like pixels share a leverage of 1, so this catches one or two but not three
 
 
@@ -67,12 +68,12 @@ class Ordinary:
         """The numbers of the spiked and lone ones among the very pixels that were measured."""
         if not self.judges:
             return np.empty(0, int)
-        scale, d = np.abs(self.whitener).max(), len(self.whitener)
-        white = pixels.astype(np.float32) @ (self.whitener / scale).astype(np.float32) * scale
-        squares = np.einsum("ij,ij->i", white, white)
-        suspects = np.argsort(-squares)[: int(_FEW * len(pixels))]
-        suspects = suspects[squares[suspects] > _SPIKE**2]
-        lone = squares[suspects] - d > _LONE * (self.count - d)
+        d = len(self.whitener)
+        rough = pixels @ (self.whitener @ np.random.default_rng(0).standard_normal((d, _SKETCH)))
+        suspects = np.argsort(-np.einsum("ij,ij->i", rough, rough))[: int(_FEW * len(pixels))]
+        lone = np.sum((pixels[suspects] @ self.whitener) ** 2, axis=1) - d > _LONE * (
+            self.count - d
+        )
         return suspects[lone | self.spiked(pixels[suspects])]
 
 
