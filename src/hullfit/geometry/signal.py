@@ -104,7 +104,8 @@ def find_signal(
         rank, variance = signal_rank(axes, d)
     if rank > min(max_rank, n / 2, d - 2) or (rank == 0 and d < _FEW_COLUMNS) or not variance:
         return None, leading
-    if factors is not None and d - rank < 2 * _FEW_COLUMNS and variance * d > 0.1 * axes.total:
+    spread = axes.total - (0 if centred else axes.variances[0])
+    if factors is not None and d - rank < 2 * _FEW_COLUMNS and variance * d > 0.1 * spread:
         return None, leading  # given a noise for each column, a few factors fit any narrow table
     true = _true_variances(axes.variances[:rank] / variance, d / n)
     fades = bool((true < _CLEAR * np.sqrt(d / n)).any())
@@ -136,6 +137,6 @@ def _uneven_noise(axes: Subspace, rank: int, summary: Moments) -> np.ndarray | N
 
 
 def _true_variances(variances: np.ndarray, ratio: float) -> np.ndarray:
-    """In unit noise, a variance ℓ is seen as (1 + ℓ)(1 + ratio / ℓ). The last factor is the gain."""
+    """In unit noise, a variance ℓ is seen as (1 + ℓ)(1 + ratio / ℓ). The last is the gain."""
     half = (variances - 1 - ratio) / 2
     return np.maximum(half + np.sqrt(np.maximum(half**2 - ratio, 0)), np.sqrt(ratio))

@@ -6,10 +6,10 @@ import numpy as np
 
 from hullfit.blocks import ArrayRows, Block, Rows
 from hullfit.geometry.cone import lengths
-from hullfit.geometry.moments import moments
 from hullfit.geometry.noise import noise_radius
 from hullfit.geometry.outliers import find_outliers
 from hullfit.geometry.signal import Signal, scale
+from hullfit.geometry.simplex import Hull
 
 _NOISY = 4  # times the usual noise variance: noisier rays are drawn towards the middle
 _IN_MEMORY = 2**26  # entries of coordinates that are kept, and not computed again in each pass
@@ -133,15 +133,29 @@ class Rays(Cloud):
         return self.spreads
 
     def _normal(self) -> np.ndarray:
-        """The plane's unit normal: the mean ray or, if fewer rays then miss the plane, the normal
-        of the plane that fits their tips, which suits a wide cone."""
-        tips = moments(
-            self.table.apply(lambda p, _: unit_rows(p[:, :-1]), self.signal.rank), label=""
-        )
-        fitted = np.linalg.lstsq(tips.about_origin().covariance, tips.mean)[0]
-        normals = np.nan_to_num(unit_rows(np.array([tips.mean, fitted, np.eye(len(fitted))[0]])))
-        missing = self.table.sum(lambda part, _: (part[:, :-1] @ normals.T <= 0).sum(axis=0))
-        return normals[np.argmin(missing) if self.is_complete else 0 if tips.mean.any() else 2]
+        """The plane's unit normal: the mean ray, unless some clear ray would miss that plane.
+
+        Then it points at the nearest point of the hull of such rays, which all of them face.
+        """
+        faint = 2 * noise_radius(self.noise**2, self.signal.rank, self.signal.subspace.count)
+
+        def farthest_round(part: np.ndarray, _: np.ndarray) -> list[np.ndarray]:
+            rays = unit_rows(part[lengths(part[:, :-1])[:, 0] > faint, :-1])
+            return [rays[np.argmin(rays @ normal)]] if len(rays) else []
+
+        mean = self.table.sum(lambda part, _: np.nansum(unit_rows(part[:, :-1]), axis=0))
+        normal = mean = unit_rows(mean[None])[0] if mean.any() else np.eye(len(mean))[0]
+        rays, margin = [mean], 0.1
+        for _ in range(4 * len(mean) if self.is_complete else 0):
+            worst = min([normal, *self.table.sum(farthest_round)], key=normal.dot)
+            if worst @ normal > margin / 2:
+                return normal
+            rays.append(worst)
+            nearest = Hull(np.array(rays)).weights(0 * mean[None])[0] @ rays
+            if (margin := float(np.linalg.norm(nearest))) < 1e-6:
+                break  # no half-space holds them all
+            normal = nearest / margin
+        return mean
 
     def observed(self, part: np.ndarray) -> np.ndarray:
         sizes = self.sizes(part)[:, None]

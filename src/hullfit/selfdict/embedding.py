@@ -15,7 +15,7 @@ _SPARE = 8  # columns beyond the signal that it takes to measure one row's noise
 
 
 class Embedding:
-    """``cloud`` holds the rows but for the ``outliers``, in the signal's subspace if there is one."""
+    """``cloud`` holds the rows less the ``outliers``, in the signal's subspace if it has one."""
 
     def __init__(
         self, rows: Rows, max_rank: int, distinct: float, *, conic: bool, robust: bool, local: bool

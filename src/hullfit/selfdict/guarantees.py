@@ -47,7 +47,8 @@ def constrained_bounds(
 ) -> Bounds:
     """Theorem 1, for ``self_dictionary(X, radius=radius, p=p)``.
 
-    With c = (2ε + radius) / ((1 − d(S)) α(A)), t ≥ 1 − c on Λ and t ≤ (k (1 − (1 − c)ᵖ))^(1/p) off it.
+    With c = (2ε + radius) / ((1 − d(S)) α(A)), t ≥ 1 − c on Λ and
+    t ≤ (k (1 − (1 − c)ᵖ))^(1/p) off it.
 
     Parameters
     ----------

@@ -14,7 +14,7 @@ def find_islands(points: np.ndarray, weights: np.ndarray, most: int | None) -> l
     """Cut the points' minimum spanning tree at its widest gaps, into at most ``most`` islands.
 
     With None, stop where the gaps narrow most. Returns each island's positions, except for islands
-    that weigh next to nothing or are mixtures of the others. There are none if there is no wide gap.
+    that weigh next to nothing or are mixtures of the others. With no wide gap there are none.
     """
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import pdist

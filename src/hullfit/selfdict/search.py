@@ -1,4 +1,4 @@
-"""Two searches of a cloud: for its corners, and for data without sharp ones, its representatives."""
+"""Two searches of a cloud: for its corners, or if it has no sharp ones, for representatives."""
 
 from functools import partial
 from typing import NamedTuple
@@ -142,7 +142,7 @@ def find_representatives(cloud: Cloud, k: int | None, limit: int) -> Found:
 
 
 def pad(cloud: Cloud, indices: np.ndarray, k: int) -> np.ndarray:
-    """Where fewer than k rows explain all, add the rows farthest from any chosen, while distinct."""
+    """Where fewer than k rows explain all, add the distinct rows farthest from any chosen."""
     while len(indices) < k:
         farthest = partial(_farthest, cloud.points.take(indices))
         gaps, index = np.array(cloud.points.sum(farthest)).T
