@@ -84,7 +84,7 @@ def test_a_named_folder_is_checked_and_never_downloaded_to(server, data, tmp_pat
 
 def test_without_pooch_the_error_gives_the_install_command(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "pooch", None)
-    with pytest.raises(ImportError, match=r"pip install 'hullfit\[datasets\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[datasets\]"'):
         fetch_samson()
 
 

@@ -342,3 +342,21 @@ def test_damaged_text_gives_a_library_or_a_clear_error(tmp_path, write):
             assert "library.csv" in str(error)
         else:
             assert np.isfinite(library.spectra).any() and not np.isinf(library.spectra).any()
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_npy(tmp_path, turn):
+    np.save(tmp_path / "a.npy", turn(SPECTRA))
+    assert_array_equal(read_library(tmp_path / "a.npy").spectra, SPECTRA)
+
+
+def test_a_spectrum_under_lines_that_describe_it(tmp_path):
+    about = "Name: Quartz SiO2\nType: Mineral\nX Units: Wavelength (micrometers)\n\n"
+    content = about + lines(*zip(GRID / 1000, SPECTRA[0], strict=True), sep="\t")
+    check(read(tmp_path, content, "quartz.txt"), names=["quartz"], spectra=SPECTRA[:1])
+
+
+def test_matlab_spectra_that_keep_only_the_selected_bands(tmp_path):
+    arrays = {"M": SPECTRA[:, 2:].T, "waveLength": GRID, "slctBnds": np.arange(3, 11)}
+    savemat(tmp_path / "a.mat", arrays)
+    assert_array_equal(read_library(tmp_path / "a.mat").wavelengths, GRID[2:])

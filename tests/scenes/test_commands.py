@@ -18,6 +18,7 @@ import hullfit
 from hullfit.cli import main
 from hullfit.datasets.scenes import make_scene
 from hullfit.io import cube as cubes
+from hullfit.io.libraries import Library, write_library
 from hullfit.plots.scene import plot_scene
 from hullfit.report import scene as report
 from hullfit.report.scene_overview import Overview
@@ -258,3 +259,12 @@ def test_public_scenes(data, tmp_path, name, shape):
         assert [band["description"] for band in json.loads(info)["bands"]][
             -1
         ] == f"Endmember {shape[2]}"
+
+
+def test_a_doubtful_match_is_printed_with_its_doubt(scene, capsys):
+    spectra = np.vstack([scene.endmembers, scene.endmembers[0]])
+    write_library("known.csv", Library(spectra, ["a", "b", "c", "twin"], scene.wavelengths))
+    assert main(["unmix", "a.hdr", "-k", "3", "--library", "known.csv", "-o", "out"]) == 0
+    found = json.loads(Path("out/run.json").read_text())["endmembers"]
+    (remark,) = filter(None, (each["match"]["remark"] for each in found))
+    assert f"°: {remark})" in capsys.readouterr().out

@@ -1,7 +1,7 @@
 import h5py
 import numpy as np
 import pytest
-import rasterio
+import rasterio.shutil
 from numpy.testing import assert_allclose, assert_array_equal
 from scenes.scene_files import UTM, counts, listed, write_emit, write_envi, write_mat73, write_tiff
 from scipy.io import loadmat, savemat
@@ -157,3 +157,47 @@ def test_what_is_not_a_scene_is_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=str(tmp_path / name)):
         read_cube(tmp_path / name)
+
+
+@pytest.mark.parametrize(("driver", "name"), [("HFA", "a.img"), ("PCIDSK", "a.pix")])
+def test_a_converted_scene_is_not_read_under_its_sources_header(tmp_path, driver, name):
+    write_envi(tmp_path / "a.bsq", counts())
+    rasterio.shutil.copy(write_tiff(tmp_path / "b.tif", counts()), tmp_path / name, driver)
+    with pytest.raises(ValueError, match="gdal_translate"):
+        read_cube(tmp_path / name)
+
+
+def test_a_stranger_beside_a_header_must_have_its_size(tmp_path):
+    write_envi(tmp_path / "a.odd", counts())
+    assert_array_equal(read_cube(tmp_path / "a.odd").read(), counts())
+    (tmp_path / "a.csv").write_text("1,2,3\n" * 500)
+    with pytest.raises(ValueError, match=r"implies 630 bytes, but a\.csv holds 3000"):
+        read_cube(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("style", ["{:.1f}", "{} Nanometers", "Band 2 ({} nm)", "Band {}"])
+def test_wavelengths_in_band_names(tmp_path, style):
+    header = write_envi(tmp_path / "a.img", counts(), band_names=listed(map(style.format, CENTRES)))
+    assert_array_equal(read_cube(header).wavelengths, None if style == "Band {}" else CENTRES)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_npy(tmp_path, order):
+    write_envi(tmp_path / "a.img", counts() + 1)  # whose header says nothing of a.npy
+    np.save(tmp_path / "a.npy", np.asarray(counts(), order=order))
+    assert_array_equal(read_cube(tmp_path / "a.npy").read(), counts())
+    np.save(tmp_path / "b.npy", counts()[0])
+    with pytest.raises(ValueError, match="rows x columns x bands"):
+        read_cube(tmp_path / "b.npy")
+
+
+def test_neon(tmp_path):
+    stored = counts()
+    stored[2, 2] = -9999
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        values = file.create_dataset("SJER/Reflectance/Reflectance_Data", data=stored)
+        values.attrs.update(Scale_Factor=10000.0, Data_Ignore_Value=-9999.0)
+        file["SJER/Reflectance/Metadata/Spectral_Data/Wavelength"] = CENTRES
+    cube = read_cube(tmp_path / "a.h5")
+    assert_allclose(cube.read(), np.where(stored < 0, np.nan, stored / 1e4), rtol=1e-6)
+    assert_array_equal(cube.wavelengths, CENTRES)

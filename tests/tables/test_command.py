@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 
 from hullfit import __version__
+from hullfit.cli.display import show_progress
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -106,3 +108,10 @@ def test_signals_stop_cleanly(tmp_path, number, place):
     assert "compiling" in compiling
     assert (process.returncode, stopped) == (128 + number, "hullfit: stopped")
     assert not list(tmp_path.iterdir())
+
+
+def test_only_warnings_for_users_are_shown(capsys):
+    with show_progress():
+        warnings.warn("renamed", FutureWarning, stacklevel=1)
+        warnings.warn("not converged", stacklevel=1)
+    assert capsys.readouterr().err == "hullfit: warning: not converged\n"

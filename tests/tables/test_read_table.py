@@ -288,3 +288,45 @@ def test_any_text_gives_a_table_or_our_own_error(tmp_path_factory, pieces):
     else:
         assert table.values.shape[1] == len(set(table.columns)) > 0
         assert len(table.values) and not np.isinf(table.values).any()
+
+
+def test_one_column_with_decimal_commas(read):
+    table = read("mass\r\n1,5\r\nNA\r\n3\r\n-2,25\r\n")
+    assert table.columns == ["mass"]
+    assert_array_equal(table.values.ravel(), [1.5, np.nan, 3, -2.25])
+    assert_array_equal(read("a,b\n1,5\n2,25\n").values, [[1, 5], [2, 25]])
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(read):
+    content = "a;b\n512;7\n2.947;9\n1.200;4\n"
+    with pytest.raises(ValueError, match=r"Row 3, column 'a', holds '2\.947'.*--decimal"):
+        read(content)
+    assert_array_equal(read(content, decimal=",").values[:, 0], [512, 2947, 1200])
+    assert_array_equal(read(content, decimal=".").values[:, 0], [512, 2.947, 1.2])
+    assert_array_equal(read(content.replace("9\n", "9.5\n")).values[:, 0], [512, 2.947, 1.2])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        [*range(12), *range(12)],  # of two frames put together
+        pd.MultiIndex.from_product([range(8), range(3)]),
+        pd.Index(range(1, 49, 2), name="X"),  # as R reads back its own row names
+        pd.Index([2019, 2020, 2021] * 8, name="survey_year"),
+        pd.Index(range(900, 660, -10), name="userid"),
+    ],
+)
+def test_an_index_of_numbers_is_not_fitted(read, frame, index):
+    assert read(frame[NUMBERS].set_axis(index).to_csv()).columns == NUMBERS
+
+
+@pytest.mark.parametrize("name", ["lipid", "visits per year", "X"])
+def test_counts_with_a_name_like_a_label_are_fitted(read, frame, name):
+    index = pd.Index(np.random.default_rng(0).permutation(24) * 7 + 1900, name=name)
+    assert read(frame[NUMBERS].set_axis(index).to_csv()).columns == [name, *NUMBERS]
+
+
+def test_a_scene_is_not_read_as_a_table(tmp_path):
+    (tmp_path / "a.hdr").write_text("ENVI\nwavelength = {400, 500, 600, 700}\n")
+    with pytest.raises(ValueError, match="hullfit unmix"):
+        read_table(tmp_path / "a.hdr")

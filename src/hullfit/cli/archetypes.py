@@ -10,7 +10,7 @@ from hullfit.cli.options import (
     Fit,
     Header,
     Label,
-    OptionalOutput,
+    Output,
     Overwrite,
     Scale,
     Sheet,
@@ -28,7 +28,7 @@ def archetypes(
     table: Annotated[
         Path, Argument(metavar="TABLE", help="CSV or TSV, xlsx, Parquet, .npy or h5ad.")
     ],
-    output: OptionalOutput = None,
+    output: Output = None,
     k: Annotated[
         int | None,
         Option("-k", min=1, max=1000, metavar="K", help="How many. By default the data decide."),
@@ -125,7 +125,7 @@ def archetypes(
         f"Archetypes: {tabular.count(len(profiles), k)}, explaining "
         f"{model.explained_variance_ratio_:.1%} of the variance in {n:,} rows of {d:,} columns."
     )
-    return "\n".join([found, *tabular.account(data), f"See {output / 'report.html'}"])
+    return "\n".join([found, *tabular.account(data), f"Open {output / 'report.html'}"])
 
 
 def _masses(data: "Table", column: str) -> Any:

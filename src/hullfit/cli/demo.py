@@ -8,8 +8,9 @@ from hullfit.cli.unmix import FILES
 _SHAPE, _MATERIALS = (120, 160), 5
 
 
-def demo(output: Output = Path("hullfit-demo"), overwrite: Overwrite = False) -> str:
+def demo(output: Output = None, overwrite: Overwrite = False) -> str:
     """Generate a scene, unmix it, and compare the result with the truth."""
+    output = output or Path("hullfit-demo")
     options = dict(locals())
 
     from hullfit.cli.scene_results import write_results

@@ -77,5 +77,7 @@ def show_progress() -> Iterator[None]:
         event.install_listener("numba:compile", _CompileNotice()),
         warnings.catch_warnings(),
     ):
+        for kind in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
+            warnings.simplefilter("ignore", kind)  # they are meant for programmers
         warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
         yield

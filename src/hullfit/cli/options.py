@@ -7,15 +7,12 @@ from typing import Annotated
 from typer import Option
 
 Output = Annotated[
-    Path, Option("--output", "-o", metavar="FOLDER", help="Where to write the results.")
-]
-OptionalOutput = Annotated[
     Path | None,
     Option(
         "--output",
         "-o",
         metavar="FOLDER",
-        help="Where to write. By default, named after the input.",
+        help="Where to write. By default, a new folder here.",
     ),
 ]
 Overwrite = Annotated[

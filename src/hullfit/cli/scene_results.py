@@ -106,4 +106,6 @@ def _match_record(match: Any) -> dict[str, Any] | None:
 def _match_remark(name: str, match: Any) -> str:
     if match is None:
         return ""
-    return f" ({match.candidates[0].angle:.1f}°)" if match.name == name else f" ({match})"
+    if match.name != name:
+        return f" ({match})"
+    return f" ({match.candidates[0].angle:.1f}°{match.remark and ': ' + match.remark})"

@@ -11,7 +11,7 @@ from hullfit.cli.options import (
     Fit,
     Header,
     Label,
-    OptionalOutput,
+    Output,
     Overwrite,
     Scale,
     Sheet,
@@ -28,7 +28,7 @@ def select(
             metavar="TABLE_OR_VIDEO", help="A video, or CSV or TSV, xlsx, Parquet, .npy or h5ad."
         ),
     ],
-    output: OptionalOutput = None,
+    output: Output = None,
     k: Annotated[
         int | None,
         Option("-k", min=1, max=200, metavar="K", help="How many. By default the data decide."),
@@ -59,7 +59,7 @@ def select(
     names = (*_FILES, "contact_sheet.jpg" if video else "selected.h5ad")
     with output_folder(output, names, overwrite=overwrite, inputs=[source]) as folder:
         lines = (_key_frames if video else _rows)(folder, options)
-    return "\n".join([*lines, f"See {output / 'report.html'}"])
+    return "\n".join([*lines, f"Open {output / 'report.html'}"])
 
 
 def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:

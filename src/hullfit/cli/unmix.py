@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from hullfit.cli.options import Overwrite
+from hullfit.cli.options import Output, Overwrite
 
 FILES = ["endmembers.csv", "endmembers.sli", "endmembers.hdr", "pixels.csv", "report.html"]
 FILES += ["abundances.tif", "residual.tif", "brightness.tif"]
@@ -37,12 +37,11 @@ def _ranges(texts: list[str] | None) -> list[tuple[float, float]] | None:
 def _cluster(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
+    from hullfit.blocks.extras import require
+
+    distributed = require("distributed", "dask", "--scheduler")
     try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError('--scheduler needs Dask: pip install "hullfit[dask]"') from None
-    try:
-        return Client(address, timeout=10)
+        return distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
@@ -54,16 +53,13 @@ def _file(text: str) -> Any:
 def unmix(
     scenes: Annotated[
         list[Path],
-        Argument(metavar="SCENE", help="ENVI (header or binary), GeoTIFF, .mat or EMIT NetCDF."),
+        Argument(metavar="SCENE", help="ENVI (header or binary), GeoTIFF, .mat, NetCDF or .npy."),
     ],
     k: Annotated[
         int | None,
         Option("-k", min=1, metavar="K", help="How many endmembers. By default the scene decides."),
     ] = None,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FOLDER", help="Where to write. [default: SCENE-unmixed]"),
-    ] = None,
+    output: Output = None,
     library: Annotated[Path | None, _file("Name the endmembers from this library.")] = None,
     endmembers: Annotated[
         Path | None, _file("Map these spectra, such as a former run's endmembers.csv.")
@@ -104,6 +100,8 @@ def unmix(
     box, ranges = _window(window), _ranges(wavelength_range)
     if endmembers and pure_pixels:
         raise BadParameter("--endmembers leaves no pixels to choose", param_hint="--pure-pixels")
+    if endmembers and k:
+        raise BadParameter("--endmembers already says how many", param_hint="-k")
     if mask and len(mask) not in (1, len(scenes)):
         raise BadParameter("give one for all scenes, or one for each", param_hint="--mask")
 

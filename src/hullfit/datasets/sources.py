@@ -4,6 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
+from hullfit.blocks.extras import require
+
 HOST = "https://raw.githubusercontent.com"
 _ZHU = "gaetanosettembre/data_unmixing/29774c39f00d385b1d7898a8b1f26b3710aa036b"
 _SAMSON = "deepanshi-s/Hyperspectral-unmixing/d4f62d12de90bfd03597716f15f258d87e0a3b1e"
@@ -74,13 +76,7 @@ def locate(name: str, folder: str | os.PathLike[str] | None) -> Path:
 
 
 def _download(name: str, address: str, checksum: str) -> Path:
-    try:
-        import pooch
-    except ImportError:
-        raise ImportError(
-            "Downloads need Pooch: pip install 'hullfit[datasets]'. "
-            "Or name a folder that holds the files, with folder= or HULLFIT_DATA"
-        ) from None
+    pooch = require("pooch", "datasets", "Without a folder= or HULLFIT_DATA, downloading")
     target = Path(pooch.os_cache("hullfit")) / "data" / name
     target.parent.mkdir(parents=True, exist_ok=True)
     try:

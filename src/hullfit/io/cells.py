@@ -14,14 +14,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from hullfit.io.damage import reading
-from hullfit.io.numbers import is_number
+from hullfit.io.numbers import sum_numbers
 from hullfit.io.text import decode
 
 MAX_COLUMNS = 200_000
 _SAMPLE = 200  # rows and columns
+_ONE_COLUMN = re.compile(
+    r"(?!#)[^\t;|\n]*(\n([+-]?\d[\d.]*(,\d+)?([eE][+-]?\d+)?|[^\d\t;|, \n]*))+"
+)
 
 
 @dataclass
@@ -32,10 +36,10 @@ class Cells:
     ragged: dict[int, int] = field(default_factory=dict)  # rows cut or padded to fit: their lengths
     facts: dict[str, Any] = field(default_factory=dict)  # what was chosen: a delimiter or a sheet
 
-    def head(self) -> list[list[str]]:
+    def head(self) -> np.ndarray:
         """The top left corner, without spaces around the cells: enough to judge the layout by."""
-        columns = [column[:_SAMPLE].to_pylist() for column in self.grid.columns[:_SAMPLE]]
-        return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
+        corner = (column[:_SAMPLE].fill_null("") for column in self.grid.columns[:_SAMPLE])
+        return np.column_stack([compute.utf8_trim_whitespace(c).to_numpy() for c in corner])
 
 
 def _grid(rows: list[Any], width: int) -> pa.Table:
@@ -53,7 +57,8 @@ def _sniff(text: str) -> tuple[str, int]:
     """The delimiter and the usual number of cells in a row.
 
     The delimiter is the one that leaves the most digits inside numbers. Counting cells instead
-    could not tell the commas of 1,5;2,5 from its semicolon.
+    could not tell the commas of 1,5;2,5 from its semicolon. Under a single name, they are decimal
+    marks too.
     """
     lines = re.finditer(r"[^\r\n]+", text)
     sample, size = [], 0
@@ -63,12 +68,14 @@ def _sniff(text: str) -> tuple[str, int]:
         if size > 200_000 and len(sample) >= 12:
             break
     head, choices = "\n".join(sample), [((-1, 0), ";", 1)]
+    if "," not in head.partition("\n")[0] and _ONE_COLUMN.fullmatch(head):
+        return ";", 1
     for delimiter in filter(head.__contains__, "\t;|, "):
         try:
             rows = list(_records(head, delimiter))
         except csv.Error:  # a cell beyond the parser's limit: a long line that this does not split
             continue
-        numbers = [sum(len(c.strip()) for c in row[:_SAMPLE] if is_number(c)) for row in rows]
+        numbers = sum_numbers([row[:_SAMPLE] for row in rows], lengths=True).tolist()
         widths: Counter[int] = Counter()
         for row, count in zip(rows, numbers, strict=True):
             widths[len(row)] += 1 + 100 * (count > 0)
@@ -168,8 +175,8 @@ def _sheet_rows(sheet: Any, limit: int | None = None) -> list[list[str | None]]:
 
 
 def _holds_table(sheet: Any) -> bool:
-    counts = [sum(is_number(cell) for cell in row if cell) for row in _sheet_rows(sheet, 100)]
-    return sheet.sheet_state == "visible" and sum(count > 1 for count in counts) > 1
+    counts = sum_numbers(_sheet_rows(sheet, 100))
+    return sheet.sheet_state == "visible" and int((counts > 1).sum()) > 1
 
 
 def read_workbook(path: Path, sheet: str | None = None) -> Cells:

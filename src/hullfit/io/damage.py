@@ -1,7 +1,19 @@
-"""Libraries fail on a damaged file in many ways; users should meet only one."""
+"""A missing or damaged file can fail in many ways; users should meet only one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+
+def existing_file(path: str | PathLike[str], kind: str) -> Path:
+    """The path of a file that holds a ``kind`` of thing, or an error if there is no such file."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the {kind}'s file")
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such file")
+    return path
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 
 from hullfit.io.binary import INTERLEAVES, BinaryStorage
 from hullfit.io.cube import Cube
-from hullfit.io.header import Header, write_header
+from hullfit.io.header import SUFFIXES, Header, write_header
 from hullfit.io.storage import Calibration, calibration
 
 _MAP_FIELDS = "map info", "projection info", "coordinate system string"
@@ -79,10 +79,12 @@ def read_envi(header: Header, binary: Path) -> Cube:
     storage = envi_storage(header, binary)
     bands, remarks = storage.shape[2], []
     if not storage.packed and (extra := binary.stat().st_size - storage.size):
-        if extra > 64 and extra / (storage.size - storage.offset) in (1, 3, 7):
+        # Under an unusual name, only the exact size shows that the header is this file's.
+        stranger = binary.suffix.lower() not in SUFFIXES and header.path.stem != binary.name
+        if extra > 64 and (stranger or extra / (storage.size - storage.offset) in (1, 3, 7)):
             raise header.error(
                 f"it implies {storage.size} bytes, but {binary.name} holds {storage.size + extra}; "
-                "check its 'data type' and its sizes"
+                "check that it is this file's header, and its 'data type' and sizes"
             )
         remarks.append(f"The last {extra} bytes of {binary.name} lie beyond the header's scene.")
     crs, transform = header_georeference(header)

@@ -1,7 +1,6 @@
 """GeoTIFF scenes, through rasterio."""
 
 import math
-import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -22,9 +21,8 @@ from hullfit.io.envi import header_calibration, header_georeference, header_good
 from hullfit.io.header import Header
 from hullfit.io.storage import Storage, calibration, float_type, select_bands
 from hullfit.io.tiles import block_item, plain_tiles
-from hullfit.io.wavelengths import to_nanometres
+from hullfit.io.wavelengths import from_band_names, to_nanometres
 
-_DESCRIBED = re.compile(r"(?<![\d.])(\d+(?:\.\d*)?) ?(nm|[uµμ]m|nanomet|micromet)", re.IGNORECASE)
 _filtering = threading.Lock()  # warning filters belong to the process
 
 
@@ -98,26 +96,23 @@ class TiffStorage(Storage):
         return stored
 
 
-def _band_wavelength(dataset: Any, band: int, description: str | None) -> tuple[str, str | None]:
+def _band_wavelength(dataset: Any, band: int) -> tuple[str, str | None]:
     """A band's centre and its unit as text, from wherever GDAL's writers put them."""
     tags = {key.lower(): value for key, value in dataset.tags(band).items()}
     if "wavelength" in tags:
         return tags["wavelength"], tags.get("wavelength_units")
-    if centre := dataset.tags(band, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM"):
-        return centre, "um"
-    match = _DESCRIBED.search(description or "")
-    return (match[1], match[2]) if match else ("", None)
+    return dataset.tags(band, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM", ""), "um"
 
 
 def _wavelengths(dataset: Any) -> np.ndarray | None:
-    found = [_band_wavelength(dataset, *pair) for pair in enumerate(dataset.descriptions, 1)]
+    found = [_band_wavelength(dataset, band) for band in dataset.indexes]
     tags = dataset.tags() | dataset.tags(ns="ENVI")
     if len(listed := tags.get("wavelength", "").strip("{} ").split(",")) == dataset.count > 1:
         found = [(centre, tags.get("wavelength_units")) for centre in listed]
     try:
         return to_nanometres([float(centre) for centre, _ in found], found[0][1])
     except ValueError:
-        return None
+        return from_band_names(dataset.descriptions)
 
 
 def read_geotiff(path: Path, header: Header | None) -> Cube:

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from hullfit.io.text import read_text
-from hullfit.io.wavelengths import to_nanometres
+from hullfit.io.wavelengths import from_band_names, to_nanometres
 
 MAX_HEADER_BYTES = 2**26
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
-_SUFFIXES = ["", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".sli", ".tif", ".tiff"]
-_SUFFIXES += [".cube", ".envi", ".hyspex", ".rfl", ".ref", ".int", ".pix", ".lib", ".spl"]
+SUFFIXES = ["", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".sli", ".tif", ".tiff"]
+SUFFIXES += [".cube", ".envi", ".hyspex", ".rfl", ".ref", ".int", ".pix", ".lib", ".spl"]
 _FIELD = re.compile(r"^([^=\n]*)=[ \t]*(?:\s*\{([^}]*)(\}?)|([^\n]*))", re.MULTILINE)
 _NEXT_LIST = re.compile(r"\n[\w ]+=[ \t]*\{")
 _COMMENT = re.compile(r"^[ \t]*;.*$", re.MULTILINE)
@@ -87,8 +87,10 @@ class Header:
 
     def wavelengths(self, count: int) -> np.ndarray | None:
         """The ``count`` band centres in nanometres, or None if the header gives none."""
-        values = self.numbers("wavelength", count)
-        return None if values is None else to_nanometres(values, self.text("wavelength units"))
+        if (values := self.numbers("wavelength", count)) is not None:
+            return to_nanometres(values, self.text("wavelength units"))
+        names = self.strings("band names")  # where GDAL puts them
+        return from_band_names(names) if len(names) == count else None
 
 
 def parse_header(text: str, path: Path) -> Header:
@@ -133,7 +135,7 @@ def find_header(binary: Path) -> Path | None:
 def find_binary(header: Header) -> Path:
     """The data file beside a header. The header's ``file type`` settles a choice of several."""
     path = header.path
-    suffixes = _SUFFIXES + [suffix + ".gz" for suffix in _SUFFIXES]
+    suffixes = SUFFIXES + [suffix + ".gz" for suffix in SUFFIXES]
     found = _existing(path.parent, path.stem, suffixes)
     if not found:
         raise FileNotFoundError(

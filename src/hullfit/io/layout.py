@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import compute
 
 from hullfit.io.cells import Cells
-from hullfit.io.numbers import is_missing, is_number
+from hullfit.io.numbers import classify
 
 # What stands over the labels when the other names are numbers.
 _HEADING = re.compile(
@@ -27,14 +28,12 @@ class Columns:
     notes: list[str] = field(default_factory=list)
 
 
-def _as_floats(rows: list[list[str]], columns: np.ndarray) -> np.ndarray:
-    def number(cell: str) -> float:
-        try:
-            return float(cell.replace(",", ".").split(" ")[0])
-        except ValueError:
-            return np.nan
-
-    return np.array([[number(row[j]) for j in columns] for row in rows])
+def _as_floats(cells: np.ndarray) -> np.ndarray:
+    """The number that each cell starts with, or NaN."""
+    text = compute.replace_substring(pa.array(cells.ravel(), pa.string()), ",", ".")
+    found = compute.extract_regex(text, r"^(?P<n>[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?: |$)")
+    values = compute.struct_field(found, 0).cast(pa.float64())
+    return values.to_numpy(zero_copy_only=False).reshape(cells.shape)
 
 
 def _names_are_numbers(first: np.ndarray, others: np.ndarray) -> bool:
@@ -61,11 +60,10 @@ def _names_are_numbers(first: np.ndarray, others: np.ndarray) -> bool:
     )
 
 
-def _find_header(head: list[list[str]], ragged: Any, header: bool | None) -> tuple[int | None, int]:
+def _find_header(head: np.ndarray, ragged: Any, header: bool | None) -> tuple[int | None, int]:
     """The row that holds the names, if any does, and the first row of data."""
-    number = np.array([[is_number(cell) for cell in row] for row in head])
-    word = ~number & ~np.array([[is_missing(cell) for cell in row] for row in head])
-    filled = np.array([sum(map(bool, row)) for row in head])
+    number, word = (kind.reshape(head.shape) for kind in classify(head.ravel()))
+    filled = (head != "").sum(axis=1)
     whole = np.array([i not in ragged for i in range(len(head))])
     rows = np.flatnonzero(number.any(axis=1) & whole)
     if not len(rows):
@@ -80,14 +78,16 @@ def _find_header(head: list[list[str]], ragged: Any, header: bool | None) -> tup
     wordy = (words > 0) & (words >= numbers)
     # Of group names, column names and units, the column names differ the most.
     above = [i for i in range(solid) if wordy[i] and filled[i] >= usual / 2]
+    above = [i for i in above if whole[i] or ": " not in head[i, 0]]  # not "Name: Quartz"
     if above and header is not False:
-        kinds = {i: {head[i][j] for j in np.flatnonzero(~number[i])} - {""} for i in above}
+        kinds = {i: set(head[i, ~number[i]]) - {""} for i in above}
         titles = [i for i in above if not filled[i + 1] or head[i][0].endswith(":") or not whole[i]]
         top = max(above, key=lambda i: (len(kinds[i]), i not in titles))
         if filled[top] >= usual - 1 or not _numeric_header(head, number, data, solid):
             start = top + 1
             while start < solid and (
-                not filled[start] or (wordy[start] and _are_units(head[start], numeric))
+                not filled[start]
+                or (wordy[start] and _are_units(head[start], numeric, word[start]))
             ):
                 start += 1
             return top, start
@@ -97,19 +97,19 @@ def _find_header(head: list[list[str]], ragged: Any, header: bool | None) -> tup
     return None, min(int(data.argmax()), first)
 
 
-def _are_units(row: list[str], numeric: np.ndarray) -> bool:
+def _are_units(row: np.ndarray, numeric: np.ndarray, word: np.ndarray) -> bool:
     """Whether a row of words under the header gives units, and is not a sample gone wrong."""
-    cells, labels = ({row[j] for j in np.flatnonzero(side)} - {""} for side in (numeric, ~numeric))
-    words = {cell for cell in cells if not is_number(cell) and not is_missing(cell)}
-    signs = all(word[0] in "([%$€£°" for word in words)
+    cells, labels, words = (set(row[part]) - {""} for part in (numeric, ~numeric, numeric & word))
+    signs = all(text[0] in "([%$€£°" for text in words)
     return len(words) > 1 or signs or (words == cells and numeric.sum() > 1 and not labels)
 
 
-def _numeric_header(head: list[list[str]], number: np.ndarray, data: np.ndarray, row: int) -> bool:
+def _numeric_header(head: np.ndarray, number: np.ndarray, data: np.ndarray, row: int) -> bool:
     if _HEADING.fullmatch(head[row][0]) and not any(_HEADING.match(r[0]) for r in head[row + 1 :]):
         return True
-    below = [head[i] for i in np.flatnonzero(data) if i > row]
-    values = _as_floats([head[row], *below], np.flatnonzero(number[row]))
+    values = _as_floats(
+        head[np.ix_([row, *np.flatnonzero(data[row + 1 :]) + row + 1], number[row])]
+    )
     with np.errstate(all="ignore"):
         return _names_are_numbers(values[0], values[1:])
 
@@ -134,7 +134,7 @@ def _count_above_footnotes(cells: Cells, rows: np.ndarray) -> int:
     count = len(rows)
     for i in range(len(rows) - 1, max(len(rows) - 50, 0), -1):
         first, *rest = (column[rows[i]].as_py() or "" for column in cells.grid.columns)
-        if not rest or "".join(rest).strip() or is_number(first) or is_missing(first):
+        if not rest or "".join(rest).strip() or not classify([first])[1][0]:
             break
         if rows[i] in cells.ragged or rows[i] > rows[i - 1] + 1 or re.search(r"^[*#]|: ", first):
             count = i
@@ -172,7 +172,7 @@ def find_columns(cells: Cells, header: bool | None = None) -> Columns:
     notes = []
     if top is None:
         notes.append("No row holds column names. If the first one does, give --header.")
-    elif header is None and sum(map(is_number, head[top])) > len(head[top]) / 2:
+    elif header is None and classify(head[top])[0].mean() > 0.5:
         notes.append(f"Row {top + 1} was read as column names. If it is data, give --no-header.")
     if skipped:
         listed = ", ".join(map(str, sorted(skipped)))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from hullfit.io.damage import existing_file
 from hullfit.io.envi import envi_storage, header_calibration, header_good_bands
 from hullfit.io.header import Header, find_binary, find_header, read_header
-from hullfit.io.library import Library
+from hullfit.io.library import Library, runs_along_rows
 from hullfit.io.library_writer import write_library
+from hullfit.io.npy import map_npy
 
 __all__ = ["Library", "read_library", "write_library"]
 
@@ -23,7 +25,8 @@ def read_library(path: str | os.PathLike[str], *, variable: str | None = None) -
     ----------
     path : path
         An ENVI spectral library (its header or its binary), an ENVI ASCII plot, a CSV or xlsx
-        table with spectra in rows or in columns, or a MATLAB file such as the USGS library.
+        table with spectra in rows or in columns, a MATLAB file such as the USGS library, or a
+        .npy matrix.
     variable : str, optional
         The array to use, in a MATLAB file where several could be the spectra.
 
@@ -40,11 +43,7 @@ def read_library(path: str | os.PathLike[str], *, variable: str | None = None) -
     ValueError
         If a file is damaged, ambiguous or not a library.
     """
-    path = Path(path).expanduser()
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give the library's file")
-    if not path.is_file():
-        raise FileNotFoundError(f"{path}: no such file")
+    path = existing_file(path, "library")
     try:
         library = _read(path, variable)
     except ValueError as error:
@@ -73,6 +72,10 @@ def _read(path: Path, variable: str | None) -> Library:
         return read_matlab_library(path, variable)
     if variable is not None:
         raise ValueError("only a MATLAB file has variables")
+    if suffix == ".npy":
+        matrix = np.array(map_npy(path, "spectra", "bands"), float)
+        spectra = matrix if runs_along_rows(matrix) else matrix.T
+        return Library(spectra, [""] * len(spectra))
     if suffix == ".hdr":
         return _read_envi(read_header(path), None)
     if suffix not in _TEXT and (beside := find_header(path)):

@@ -8,11 +8,10 @@ import numpy as np
 
 from hullfit.io.damage import reading
 from hullfit.io.library import Library, runs_along_rows
-from hullfit.io.matlab import _WAVELENGTHS as WAVELENGTHS
-from hullfit.io.wavelengths import to_nanometres
+from hullfit.io.matlab import SELECTIONS, describe_bands
+from hullfit.io.wavelengths import NAMES, to_nanometres
 
 _USUAL = "datalib", "spectra", "endmembers", "library", "M", "E", "B"
-_SELECTIONS = "slectbands", "slctbnds"
 
 
 def read_matlab_library(path: Path, variable: str | None) -> Library:
@@ -26,9 +25,9 @@ def read_matlab_library(path: Path, variable: str | None) -> Library:
         if key not in texts and value.dtype.kind in "iuf" and value.ndim == 2 and value.size > 1
     }
     vectors = {key.lower(): v.ravel() for key, v in numbers.items() if 1 in v.shape}
-    centres = next((vectors[key] for key in WAVELENGTHS if key in vectors), np.empty(0))
-    selected = next((vectors[key] - 1 for key in _SELECTIONS if key in vectors), np.empty(0))
-    arrays = {k: v for k, v in numbers.items() if k.lower() not in WAVELENGTHS + _SELECTIONS}
+    centres = next((vectors[key] for key in NAMES if key in vectors), np.empty(0))
+    selected = next((vectors[key] for key in SELECTIONS if key in vectors), np.empty(0))
+    arrays = {k: v for k, v in numbers.items() if k.lower() not in NAMES + SELECTIONS}
 
     if variable is None and (bundles := _bundles(arrays, texts)):
         return bundles
@@ -45,9 +44,8 @@ def read_matlab_library(path: Path, variable: str | None) -> Library:
     else:
         spectra = matrix if runs_along_rows(matrix) else matrix.T
     count, bands = spectra.shape
-    if 0 < len(selected) < bands and np.isin(selected, range(bands)).all():
-        spectra = np.where(np.isin(range(bands), selected), spectra, np.nan)
-    wavelengths = to_nanometres(centres) if len(centres) == bands else None
+    wavelengths, good = describe_bands(bands, centres, selected)
+    spectra = np.where(good, spectra, np.nan)
     return Library(spectra, names if len(names) == count else [""] * count, wavelengths)
 
 

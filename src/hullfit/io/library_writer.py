@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hullfit.io.header import write_header
 from hullfit.io.library import Library
 from hullfit.io.output import write_csv
 
@@ -53,9 +54,5 @@ def _write_envi(path: Path, library: Library) -> None:
     }
     if library.wavelengths is not None:
         fields |= {"wavelength units": "Nanometers", "wavelength": library.wavelengths.tolist()}
-    lines = ["ENVI"]
-    for key, value in fields.items():
-        text = "{" + ", ".join(map(str, value)) + "}" if isinstance(value, list) else value
-        lines.append(f"{key} = {text}")
     path.write_bytes(library.spectra.astype("<f8").tobytes())
-    path.with_suffix(".hdr").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    write_header(path.with_suffix(".hdr"), fields)

@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from hullfit.io.cube import Cube
-from hullfit.io.damage import reading
+from hullfit.io.npy import map_npy
 from hullfit.io.scenes import read_cube
 
 
 def read_mask(path: Path, scene: Cube) -> np.ndarray:
     """True where a one-band raster or a .npy file on the scene's grid is neither 0 nor no-data."""
     if path.suffix.lower() == ".npy":
-        with reading(path, "a NumPy array"):
-            values = np.load(path, allow_pickle=False).astype(np.float32)
+        values = np.asarray(map_npy(path, "rows", "columns"))
     else:
         mask = read_cube(path)
         if mask.shape[2] != 1:

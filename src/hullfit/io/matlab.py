@@ -12,10 +12,10 @@ from hullfit.io.cube import Cube
 from hullfit.io.damage import reading
 from hullfit.io.hdf import HdfColumnStorage, HdfStorage, choose_variable, numeric_arrays, opened_hdf
 from hullfit.io.storage import ArrayStorage, Storage, calibration
-from hullfit.io.wavelengths import to_nanometres
+from hullfit.io.wavelengths import NAMES, to_nanometres
 
 _SIZES = ("nrow", "ncol"), ("nrows", "ncols"), ("lines", "samples"), ("rows", "cols")
-_WAVELENGTHS = "wavelength", "wavelengths", "wavlen", "wvl", "wl", "lambda"
+SELECTIONS = "slectbands", "slctbnds"  # the good bands, as the usual benchmark files spell them
 _NUMERIC = "double", "single", "int", "uint"
 
 
@@ -89,7 +89,7 @@ def _cube(
         or (len(shape) == 2 and height * width in shape and min(shape) > 1)
     ]
     name = choose_variable(path, shapes, scenes, variable)
-    shape, centres = shapes[name], vector(*_WAVELENGTHS)
+    shape, centres = shapes[name], vector(*NAMES)
     if len(shape) == 2:
         bands_first = shape[1] == height * width
     else:
@@ -99,14 +99,9 @@ def _cube(
     storage = store(name, 0 if bands_first else len(shape) - 1, height)
     bands, remarks = storage.shape[2], [f"The scene is the variable {name}."]
 
-    good = np.ones(bands, bool)
-    selected = vector("slectbands", "slctbnds") - 1  # as the usual benchmark files spell them
-    if len(selected) == bands < len(centres) and np.isin(selected, range(len(centres))).all():
-        centres = centres[selected.astype(int)]
-    elif 0 < len(selected) < bands and np.isin(selected, range(bands)).all():
-        good = np.isin(range(bands), selected)
+    wavelengths, good = describe_bands(bands, centres, vector(*SELECTIONS))
+    if not good.all():
         remarks.append(f"The file selects {good.sum()} of its {bands} bands.")
-    wavelengths = to_nanometres(centres) if len(centres) == bands else None
     # Beside counts, maxValue is their scale factor; beside floats, it may have been applied.
     peak = vector("maxvalue")
     counts = storage.dtype.kind != "f" or _holds_counts(storage)
@@ -120,6 +115,18 @@ def _cube(
         wavelengths,
         remarks=tuple(remarks),
     )
+
+
+def describe_bands(
+    bands: int, centres: np.ndarray, selected: np.ndarray
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """Wavelengths and good bands. The ``selected`` ones, from 1, may be all that the data kept."""
+    good, selected = np.ones(bands, bool), selected - 1
+    if len(selected) == bands < len(centres) and np.isin(selected, range(len(centres))).all():
+        centres = centres[selected.astype(int)]
+    elif 0 < len(selected) < bands and np.isin(selected, range(bands)).all():
+        good = np.isin(range(bands), selected)
+    return to_nanometres(centres) if len(centres) == bands else None, good
 
 
 def _holds_counts(storage: Storage) -> bool:

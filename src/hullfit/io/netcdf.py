@@ -11,7 +11,7 @@ import numpy as np
 from hullfit.io.cube import Cube
 from hullfit.io.hdf import HdfStorage, choose_variable, numeric_arrays, opened_hdf
 from hullfit.io.storage import calibration
-from hullfit.io.wavelengths import to_nanometres
+from hullfit.io.wavelengths import NAMES, to_nanometres
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ def _text(value: Any) -> str:
 
 
 def _vector(arrays: Mapping[str, h5py.Dataset], *keys: str) -> h5py.Dataset | None:
-    """The first vector with one of these names, in any group."""
-    vectors = {name.rpartition("/")[2]: item for name, item in arrays.items() if item.ndim == 1}
+    """The first vector with one of these names, in any case and any group."""
+    vectors = {name.split("/")[-1].lower(): item for name, item in arrays.items() if item.ndim == 1}
     return next((vectors[key] for key in keys if key in vectors), None)
 
 
@@ -82,7 +82,7 @@ def read_netcdf(path: Path, variable: str | None) -> Cube:
         shapes = {name: item.shape for name, item in arrays.items()}
         cubes = [name for name, shape in shapes.items() if len(shape) == 3]
         name = choose_variable(path, shapes, cubes, variable)
-        dataset, centres = arrays[name], _vector(arrays, "wavelengths", "wavelength")
+        dataset, centres = arrays[name], _vector(arrays, *NAMES)
         deep = _band_axis(dataset, centres)
         storage = HdfStorage(path, dataset, (*(axis for axis in range(3) if axis != deep), deep))
         bands = storage.shape[2]
@@ -96,9 +96,10 @@ def read_netcdf(path: Path, variable: str | None) -> Cube:
         flags = _vector(arrays, "good_wavelengths")
         good = flags[()] > 0 if flags and len(flags) == bands else np.ones(bands, bool)
         stated = calibration(
-            number("_FillValue", number("missing_value", np.nan)),
+            number("_FillValue", number("missing_value", number("Data_Ignore_Value", np.nan))),
             np.full(bands, number("scale_factor", 1)),
             np.full(bands, number("add_offset", 0)),
+            number("Scale_Factor", 1),  # NEON's, which divides
         )
         location, grid = None, np.ravel(file.attrs.get("geotransform", ()))
         if {"location/glt_x", "location/glt_y"} <= set(arrays) and len(grid) == 6:

@@ -1,10 +1,10 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, −3 or (3), 12% or $12, and NA for none."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from pyarrow import compute
 MISSING = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n", "?", "."]
 MISSING += ["-", "--", "–", "—"]
 
-# These patterns serve both Python's engine and Arrow's.
 _UNIT = r"(?: ?(?:[%‰$€£¥₹]|[^\s\d.,:;()+-]{1,8}))"
 _SHAPE = rf"^\(?[+−-]? ?[$€£¥₹]? ?[+−-]?[.,]?\d[\d.,'’ ]*(?:[eE][+−-]?\d+)?-?\)?{_UNIT}?\)?$"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
@@ -24,8 +23,7 @@ _WRITTEN = {
     for mark, other in (".,", ",.")
 }
 _PARTS = rf"^(?P<before>[+-]?[$€£¥₹]?) ?(?P<number>.*[\d.])(?P<after>{_UNIT}?)$"
-_is_shaped = re.compile(_SHAPE).match
-_is_date = re.compile(r"\d\d?\.\d\d?\.\d+$|\d{4}\.\d\d?\.\d\d?$").match
+_DATE = r"^(\d\d?\.\d\d?\.\d+|\d{4}\.\d\d?\.\d\d?)$"
 
 
 def is_missing(cell: str) -> bool:
@@ -33,10 +31,22 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell looks like a number, in any style. A quick test, to find a file's layout."""
-    cell = unicodedata.normalize("NFKC", cell).strip()
-    return len(cell) < 100 and bool(_is_shaped(cell)) and not _is_date(cell)
+def classify(texts: Iterable[str | None]) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells look like numbers, in any style, and which like words. The rest are missing."""
+    cells = pa.array(texts, pa.string())
+    if not compute.all(compute.string_is_ascii(cells)).as_py():
+        cells = compute.utf8_normalize(cells, "NFKC")
+    cells = _present(cells)
+    short = _mask(compute.less(compute.utf8_length(cells), 100))
+    numbers = short & _matches(cells, _SHAPE) & ~_matches(cells, _DATE)
+    return numbers, _mask(compute.is_valid(cells)) & ~numbers
+
+
+def sum_numbers(rows: Sequence[Sequence[Any]], *, lengths: bool = False) -> np.ndarray:
+    """How many numbers each row of cells holds, or the sum of their ``lengths``."""
+    cells = list(chain.from_iterable(rows))
+    weights = classify(cells)[0] * (list(map(len, map(str.strip, cells))) if lengths else 1)
+    return np.bincount(np.repeat(np.arange(len(rows)), list(map(len, rows))), weights, len(rows))
 
 
 @dataclass
@@ -145,7 +155,7 @@ def _as_words(cells: Any) -> Numbers | None:
     cells = _present(cells)
     kinds = compute.drop_null(compute.unique(cells))
     sample = kinds.take(np.arange(0, len(kinds), len(kinds) // 200 + 1)).to_pylist()
-    if not sample or any(map(is_number, sample)):
+    if not sample or classify(sample)[0].any():
         return None
     words = np.flatnonzero(_mask(compute.is_valid(cells)))
     return Numbers(np.full(len(cells), np.nan), words, numeric=False)
@@ -159,6 +169,17 @@ def _shows(cells: Any, mark: str) -> bool:
 
 def _holds(cells: Any, text: str) -> bool:
     return bool(compute.any(compute.match_substring(cells, text)).as_py())
+
+
+def doubt_points(columns: Sequence[Any], parsed: Sequence[Numbers]) -> None:
+    """Mark 2.947 beside 512 as doubtful, where no cell shows that points mark decimals."""
+    if any(_shows(cells, ".") for cells in columns):
+        return
+    for cells, numbers in zip(columns, parsed, strict=True):
+        if _holds(cells, ".") and not _matches(cells, r"\d{4}").any():
+            grouped = _matches(cells, r"\.\d{3}")
+            if grouped.any() and _matches(cells, r"^-?\d{3}$").any():
+                numbers.doubtful = int(grouped.argmax())
 
 
 def parse_columns(columns: Sequence[Any], decimal: str | None = None) -> tuple[list[Numbers], str]:

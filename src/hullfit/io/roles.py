@@ -11,17 +11,21 @@ import pyarrow as pa
 from pyarrow import compute
 
 from hullfit.io.layout import Columns
-from hullfit.io.numbers import Numbers, parse_columns
+from hullfit.io.numbers import Numbers, doubt_points, parse_columns
 from hullfit.io.table import Table, unique_names
 
 # A column of whole numbers is a label if its name ends in one of these words,
 _CODES = {"id", "uid", "uuid", "code", "zip", "zipcode", "postcode", "isbn", "sku", "phone"}
-_CODES |= {"class", "category", "cluster", "group", "label", "type", "batch"}
+_CODES |= {"class", "category", "cluster", "group", "label", "type", "batch", "fips"}
 # or if it has one of these names and no number comes twice.
 _COUNTERS = re.compile(
-    r"|unnamed \d+|index|idx|key|name|number|(\w+ )?(no|nr)|index level \d+"
+    r"index|idx|key|name|number|(\w+ )?(no|nr)"
     r"|(row|sample|subject|patient|participant|case|record|item|customer)( ?(number|num|id))?"
+    r"|(user|student|employee|member|player|product|order|object|site|station|plot|[fo])id"
 )
+# What pandas and R call the row names of a table that they saved, once they have read it again.
+_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|level_\d+|__index_level_\d+__|\.\.\.1")
+_YEARS = {"year", "yr", "jahr", "année", "annee", "año", "anno", "ano", "jaar"}
 _DATES = {"date", "datetime", "timestamp", "datum"}
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
 
@@ -46,7 +50,8 @@ def _why_label(name: str, position: int, values: np.ndarray, cells: Any) -> str 
         return None
     if not len(values):
         return None
-    if (words == ["year"] and values.min() > 1000) or _are_dates(values):
+    years = values.min() > 1000 and (len(words) == 1 or values.max() < 2200)
+    if (years and _YEARS & set(words[-1:]) and "per" not in words) or _are_dates(values):
         return "a date"
     if _CODES & set(words[-1:]) or words[:1] == ["id"]:
         return "an identifier or a category"
@@ -56,7 +61,9 @@ def _why_label(name: str, position: int, values: np.ndarray, cells: Any) -> str 
             return "a code with leading zeros"
     if position == 0 and len(values) > 9 and (np.diff(values) == 1).all():
         return "a row counter"
-    if _COUNTERS.fullmatch(" ".join(words)) and (name or position == 0):
+    if _INDEX.fullmatch(name) or (name == "X" and position == 0 and (np.diff(values) > 0).all()):
+        return "an identifier"
+    if _COUNTERS.fullmatch(" ".join(words)):
         return "an identifier" if len(np.unique(values)) == len(values) else None
     return None
 
@@ -114,7 +121,7 @@ def _check_numbers(name: str, numbers: Numbers, cells: Any, rows: np.ndarray) ->
         )
     if numbers.doubtful is not None:
         raise ValueError(
-            f"{place(numbers.doubtful)}, whose comma may mark decimals or thousands. "
+            f"{place(numbers.doubtful)}, whose separator may mark decimals or thousands. "
             "Give --decimal comma or --decimal point"
         )
     if (infinite := np.isinf(numbers.values[: len(rows)])).any():
@@ -140,14 +147,17 @@ def assign_roles(
         elif not len(numbers.words) and np.isnan(numbers.values).all():
             empty.append(i)
         elif names[i] not in fit:
-            # Without a header, a nameless first column is no more an index than the others are.
-            name = given[i] if any(given) else "?column"
+            # Only the nameless columns before the first named one are an index.
+            name = given[i] or ("" if any(given) and not any(given[:i]) else "?column")
             if reason := _why_label(name, i, numbers.values, cells[i]):
                 reasons[i] = reason
     measured = {i: n for i, n in enumerate(parsed) if n and i not in reasons and i not in empty}
     if not measured:
         kept = ", ".join(f"{names[i]!r} ({why})" for i, why in list(reasons.items())[:8])
         raise ValueError(f"There is no column of numbers to fit. The labels are: {kept or 'none'}")
+
+    if not decimal and mark == "." and source.facts.get("delimiter") in (";", "\t"):
+        doubt_points([cells[i] for i in measured], list(measured.values()))
 
     notes, facts = list(source.notes), dict(source.facts)
     count = _count_data_rows(cells, [numbers.values for numbers in measured.values()])

@@ -12,10 +12,12 @@ from hullfit.io.annotated import read_h5ad
 from hullfit.io.cells import read_delimited, read_workbook
 from hullfit.io.damage import reading
 from hullfit.io.layout import Columns, find_columns
+from hullfit.io.npy import SIGNATURE, map_npy
 from hullfit.io.roles import assign_roles, check_names
 from hullfit.io.table import Table, unique_names
 
-_SIGNATURES = {b"PK\3\4": "xlsx", b"PAR1": "parquet", b"\x93NUM": "npy", b"\x89HDF": "h5ad"}
+_SIGNATURES = {b"PK\3\4": "xlsx", b"PAR1": "parquet", SIGNATURE: "npy", b"\x89HDF": "h5ad"}
+_SCENES = {".hdr", ".img", ".bsq", ".bil", ".bip", ".tif", ".tiff", ".nc"}
 _FOREIGN = {".xls", ".xlsb", ".ods", ".numbers", ".mat", ".npz", ".json", ".sav", ".dta", ".rds"}
 
 
@@ -53,6 +55,8 @@ def read_table(
     path = Path(path)
     with path.open("rb") as file:
         kind = _SIGNATURES.get(file.read(4), "text")
+    if path.suffix.lower() in _SCENES:
+        raise ValueError(f"{path} is a scene, not a table; hullfit unmix finds its materials")
     if path.suffix.lower() in _FOREIGN:
         raise ValueError(
             f"{path}: {path.suffix} is not read. Save the table as CSV, xlsx, Parquet, .npy or h5ad"
@@ -91,10 +95,7 @@ def _read_parquet(path: Path) -> Columns:
 
 
 def _read_npy(path: Path) -> Table:
-    with reading(path, "a NumPy array"):
-        values = np.load(path, mmap_mode="r")
-    if values.ndim != 2:
-        raise ValueError(f"{path} must hold a 2-D array, a sample a row, not one of {values.shape}")
+    values = map_npy(path, "samples", "columns")
     return Table(np.asarray(values), unique_names([""] * min(values.shape[1], values.size)))
 
 
