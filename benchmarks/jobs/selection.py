@@ -20,7 +20,7 @@ def pursuit(method, n, k, dtype=np.float64):
     ours = {
         "SPA": lambda: greedy.spa(X, k),
         "SNPA": lambda: greedy.snpa(X, k),
-        "SD-SOMP": lambda: greedy.sd_somp(X, radius=1.1 * epsilon),
+        "SD-SOMP": lambda: greedy.sd_somp(X, radius=2 * epsilon),
     }
     A = A.astype(dtype)
     calls = {"hullfit": ours[method], "limit": lambda: X @ A.T}

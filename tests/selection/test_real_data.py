@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.io import loadmat
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks import paper_figures
 from hullfit import SelfDictionary, simplex_lstsq
@@ -19,6 +21,14 @@ def test_six_thumbnails_cover_six_shots(data, size, colours):
         )
     frames = SelfDictionary(6).fit(X).indices_
     assert list(np.searchsorted([30, 76, 137, 187, 242], frames, side="right")) == list(range(6))
+
+
+def test_a_radius_from_the_path_gives_about_its_count():
+    X = StandardScaler().fit_transform(load_wine().data)
+    radii, counts = SelfDictionary().fit(X).path_
+    model = SelfDictionary(radius=radii[7]).fit(X)
+    assert not model.separable_ and counts[7] / 2 <= model.n_components_ <= 2 * counts[7]
+    np.testing.assert_array_equal(model.components_, X[model.indices_])
 
 
 def test_swimmer_has_more_parts_than_its_rank(data):

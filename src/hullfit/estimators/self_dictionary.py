@@ -93,7 +93,7 @@ class SelfDictionary(MixtureEstimator):
             NaN means not observed.
         y : ignored
         """
-        options = {
+        options: dict[str, Any] = {
             name: None if isinstance(value, str) and value == "auto" else value
             for name, value in self.get_params().items()
         }

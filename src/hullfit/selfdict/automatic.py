@@ -67,14 +67,13 @@ def select(
     cloud = embedding.cloud
     if filler:
         cloud.noise *= filler.blur
-    if radius is None:
-        found = search.find_corners(cloud, k, p, limit)
-    else:
-        found = search.within_radius(cloud, radius, p, limit)
-    separable = found is not None and cloud.is_complete
-    if found is None:
+    found = search.find_corners(cloud, k, p, limit)
+    if not (separable := found is not None):
         embedding.give_up_model()
-        found = search.find_representatives(cloud := embedding.cloud, k, limit)
+        cloud = embedding.cloud
+    if radius is not None:
+        found = search.within_radius(cloud, radius, p, limit)
+    found = found or search.find_representatives(cloud, k, limit)
 
     indices = np.sort(search.pad(cloud, found.indices, k or 0))
     if k and len(indices) < k:

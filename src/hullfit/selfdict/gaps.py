@@ -59,8 +59,8 @@ class Filler:
             seen = (~missing[part]).astype(float)
             offsets = np.nan_to_num((block[part] - self.mean) / self.noise)
             grams = np.eye(rank) + np.zeros((len(part), 1, 1))
-            for j, loading in enumerate(loadings):
-                grams[:, j] += seen @ (loadings * loading).T
+            for axis, loading in enumerate(loadings):
+                grams[:, axis] += seen @ (loadings * loading).T
             z = np.linalg.solve(grams, (offsets @ loadings.T)[..., None])[..., 0]
             i, j = np.nonzero(missing[part])
             values = (self.mean + z @ self.loadings)[i, j]

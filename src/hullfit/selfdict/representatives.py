@@ -89,6 +89,6 @@ class Representatives:
         curvatures += np.einsum("ij,ij->i", others, others) + private
         steps = np.minimum(slopes / curvatures, 1)
         gains = self.weights @ (steps * (2 * slopes - steps * curvatures))
-        gains[self.twins[np.ix_(chosen, candidates)].any(axis=0)] = 0
+        gains[self.twins[chosen].any(axis=0)[candidates]] = 0
         enough = self.rounding * self.weights.max() + 1e-9 * self.weights @ errors
         return int(candidates[first_best(gains)]) if gains.max() > enough else None

@@ -170,4 +170,6 @@ def _elbow(path: Path, n: float) -> int:
     falls = -np.diff(np.log(radii + 1e-300))  # the first is that of the second component
     counts = np.arange(2, min(len(falls) + 1, max(int(n) // 2, 2) + 1))
     excess = [falls[count - 2] - falls[count - 1 :][:_BEYOND].max() - _CHANCE for count in counts]
-    return int(counts[corners.first_best(excess * np.sqrt(counts - 1))]) if excess else len(radii)
+    if not excess:
+        return len(radii)
+    return int(counts[corners.first_best(np.sqrt(counts - 1) * excess)])
