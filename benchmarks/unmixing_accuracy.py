@@ -13,7 +13,7 @@ from scipy.io import loadmat
 import hullfit
 from benchmarks.harness import DATA
 from hullfit.datasets.scenes import GeneratedScene, make_scene
-from hullfit.geometry.metrics import match_one_to_one
+from hullfit.geometry.metrics import angles, match_one_to_one
 
 CONDITIONS: dict[str, dict] = {
     "30 dB": {},
@@ -133,10 +133,13 @@ def _rms(errors: np.ndarray) -> float:
 
 def main() -> None:
     scenes = public_scenes(DATA)
-    print("| scene | k | mean angle | abundance RMSE | count |\n|---|---|---|---|---|")
+    print("| scene | k | mean angle | nearest pixels | abundance RMSE | count |")
+    print("|---|---|---|---|---|---|")
     for name, scene in (scenes | {"Cuprite crop": cuprite(DATA)}).items():
         angle, error, count = score_public(scene)
-        print(f"| {name} | {scene.k} | {angle:.2f}° | {error:.3f} | {count} |".replace("nan", ""))
+        floor = angles(scene.spectra, scene.cube.reshape(-1, scene.cube.shape[2])).min(1).mean()
+        cells = f"{angle:.2f}° | {floor:.2f}° | {error:.3f} | {count}".replace("nan", "")
+        print(f"| {name} | {scene.k} | {cells} |")
 
     print(f"\n| mean angle (count) | {' | '.join(scenes)} |\n|---|---|---|---|---|")
     for row in zip(*map(variants, scenes.values()), strict=True):

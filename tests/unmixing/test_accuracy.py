@@ -110,7 +110,9 @@ def test_rare_pure_pixels_inside_the_samples_subspace():
     assert all(scene.abundances[tuple(pixel[0])].max() == 1 for pixel in result.pixels)
 
 
-@pytest.mark.parametrize("fault", ["saturated", "clipped", "hot band", "garbage", "part fill"])
+@pytest.mark.parametrize(
+    "fault", ["saturated", "clipped", "hot band", "hot bands", "garbage", "part fill"]
+)
 def test_faulty_pixels_are_not_endmembers_but_a_rare_material_is(fault):
     scene = make_scene((100, 100), 4, n_bands=100, rare=0.002, random_state=5)
     pixels, rng = scene.cube.reshape(-1, 100), np.random.default_rng(0)
@@ -121,6 +123,8 @@ def test_faulty_pixels_are_not_endmembers_but_a_rare_material_is(fault):
         pixels[hit] = np.minimum(4 * pixels[hit], 1.2)
     elif fault == "hot band":
         pixels[hit, 40] += 3
+    elif fault == "hot bands":
+        pixels[hit, 40:44] *= 6
     elif fault == "garbage":
         pixels[hit] = rng.random((12, 100))
     else:

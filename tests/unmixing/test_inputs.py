@@ -123,6 +123,11 @@ def test_few_bands(bands, k):
     assert np.abs(found[:, None] - spectra).max(axis=2).min(axis=0).max() < 0.05
 
 
+def test_three_bands_are_not_taken_for_one_material_and_noise():
+    scene = make_scene((40, 50), 3, spectra=0.5 + 0.1 * np.eye(3), snr=45, shading=0.6)
+    assert hullfit.unmix(scene.cube).n_endmembers == 3
+
+
 def test_centred_data_and_fewer_pixels_than_bands():
     mean = CUBE.mean(axis=(0, 1))
     assert mean_angle(hullfit.unmix(CUBE - mean, 4).endmembers + mean, SCENE.endmembers) < 1

@@ -82,7 +82,8 @@ def lifted(points: np.ndarray) -> np.ndarray:
     """The points as seen from above their mean, so that directions tell bright from dark."""
     offsets = points - points.mean(axis=0)
     spread, size = (np.sqrt(np.mean(_norms(part) ** 2)) for part in (offsets, points))
-    return np.column_stack([np.full(len(points), np.clip(size, 3 * spread, 10 * spread)), offsets])
+    height = np.clip(size, 3 * spread, 10 * spread) + 1e-8 * size  # rounding is no spread
+    return np.column_stack([np.full(len(points), height), offsets])
 
 
 def condense(points: np.ndarray, size: int, masses: np.ndarray | None = None) -> Condensed:

@@ -22,7 +22,7 @@ def excess(pixels: Cloud, corners: np.ndarray, noise: float) -> float:
     """
     weights, outside = nearest_mixtures(pixels.directions, corners)
     fixed = pixels.directions.size - np.count_nonzero(weights)
-    return float(np.sum((outside * pixels.lengths) ** 2) / (max(fixed, 1) * noise**2))
+    return float(np.sum((outside * pixels.lengths) ** 2) / (max(int(fixed), 1) * noise**2))
 
 
 def enclose(pixels: Cloud, corners: np.ndarray, noise: float) -> np.ndarray | None:

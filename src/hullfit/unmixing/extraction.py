@@ -7,9 +7,9 @@ import numpy as np
 
 from hullfit.blocks.progress import announce
 from hullfit.unmixing import counting, enclosing, picking, refining
-from hullfit.unmixing.cloud import Cloud, condense, lifted, nearest_mixtures, unit
-from hullfit.unmixing.gathering import gather
-from hullfit.unmixing.linear import FITS, recognise
+from hullfit.unmixing.cloud import Cloud, Condensed, condense, lifted, nearest_mixtures, unit
+from hullfit.unmixing.gathering import Gathered, gather
+from hullfit.unmixing.linear import FITS, Linear, recognise
 from hullfit.unmixing.result import Count
 from hullfit.unmixing.survey import Survey
 
@@ -38,49 +38,33 @@ def extract(seen: Survey, k: int | None, pure_pixels: bool) -> Extraction:
         raise ValueError(f"{k:,} endmembers is above the limit of {MAX_ENDMEMBERS}")
     found = gather(seen, max(_AXES, (k or 0) + 2))
     announce("Finding endmembers")
-    space, size = found.space, max(_GROUPS, 6 * (k or 0))
-    coordinates = found.pixels @ space.axes
-    linear = recognise(coordinates, space, size)
-    if linear and (k or 0) <= linear.k:
-        condensed = linear.condensed
-    else:
-        conic = bands >= max(k or 0, 3) and _is_conic(coordinates)
-        condensed = condense(coordinates if conic else lifted(coordinates), size, found.masses)
+    space, (condensed, linear) = found.space, _condense(found, k or 0)
     pixels, groups = condensed.pixels, condensed.groups
-    if k and k > len(groups.masses):
-        raise ValueError(
-            f"The scene has only {len(groups.masses)} distinct spectra, too few for {k} endmembers"
-        )
-
-    noise = float(np.degrees(space.noise / np.median(pixels.lengths)))
-    for steps in [linear.k + 4] if linear else _STEPS:
-        greedy, path = picking.greedy_path(groups, max(steps, k or 0))
-        count = counting.count(groups, path, noise, (linear.k, linear.reason) if linear else None)
-        if count.best + counting.AHEAD <= len(path):
-            break
+    count, greedy = _count(condensed, linear, k or 0, space.noise)
     k = k or count.best
-    exact = linear is not None and k == linear.k
-    if linear and exact:  # every corner is a material, however few its pixels
-        picks, radius = picking.pick(replace(groups, masses=np.ones(len(path[0]))), linear.picks)
+    exact = linear if linear and k == linear.k else None
+
+    if exact:  # every corner is a material, however few its pixels
+        picks, radius = picking.pick(replace(groups, masses=groups.masses**0), exact.picks)
     else:
         picks, radius = picking.pick(groups, greedy[:k])
-    members = condensed.members(picks)
+    members = picked = condensed.members(picks)
     if linear and k >= linear.k:
         members = refining.within_noise(pixels, members, space.noise)
     else:
         members = refining.within_variation(pixels, members)
-    members = _distinct(members, condensed.members(picks), pixels, pure_pixels)
+    members = _distinct(members, picked, pixels, pure_pixels)
+
     spectra = np.array([found.pixels[own].mean(axis=0) for own in members])
     corners, beyond = pixels.means(members), None
-    if exact and not pure_pixels and enclosing.excess(pixels, corners, space.noise) > FITS:
-        beyond = enclosing.enclose(pixels, corners, space.noise)
-    if beyond is not None:
-        spectra = enclosing.spectra_at(beyond, pixels, found.pixels)
-    elif exact and not pure_pixels:
+    if exact and not pure_pixels:
         spectra = space.denoise(spectra, np.array([len(own) for own in members]))
+        if enclosing.excess(pixels, corners, space.noise) > FITS:
+            beyond = enclosing.enclose(pixels, corners, space.noise)
+        if beyond is not None:
+            spectra = enclosing.spectra_at(beyond, pixels, found.pixels)
 
-    shares = nearest_mixtures(groups.directions, pixels.means(members))[0]
-    order = np.argsort(-groups.masses @ shares, kind="stable")
+    order = np.argsort(-groups.masses @ nearest_mixtures(groups.directions, corners)[0])
     decisions = {
         "outliers": found.outliers,
         "screened_in": found.screened,
@@ -89,12 +73,39 @@ def extract(seen: Survey, k: int | None, pure_pixels: bool) -> Extraction:
         "noisy_bands": seen.bands[space.weights < 1].tolist(),
         "groups": len(groups.masses),
         "radius_degrees": float(np.degrees(radius)),
-        "exactly_linear": exact,
+        "exactly_linear": exact is not None,
         "extrapolated": beyond is not None,
     }
-    shaded = not linear.flat if linear and exact else None
+    shaded = not exact.flat if exact else None
     numbers = [found.numbers[members[j]] for j in order]
     return Extraction(spectra[order], numbers, count, found.tally, shaded, decisions)
+
+
+def _condense(found: Gathered, k: int) -> tuple[Condensed, Linear | None]:
+    """The pixels in the geometry that suits them, and their exact model if they have one."""
+    coordinates, size = found.pixels @ found.space.axes, max(_GROUPS, 6 * k)
+    linear = recognise(coordinates, found.space, size)
+    if linear and k <= linear.k:
+        return linear.condensed, linear
+    conic = found.pixels.shape[1] >= max(k, 3) and _is_conic(coordinates)
+    condensed = condense(coordinates if conic else lifted(coordinates), size, found.masses)
+    if (most := len(condensed.groups.masses)) < k:
+        raise ValueError(f"The scene has only {most} distinct spectra, too few for {k} endmembers")
+    return condensed, linear
+
+
+def _count(
+    condensed: Condensed, linear: Linear | None, k: int, noise: float
+) -> tuple[Count, list[int]]:
+    """The count, and the greedy picks behind it, of which there are at least k."""
+    noise = float(np.degrees(noise / np.median(condensed.pixels.lengths)))
+    known = (linear.k, linear.reason) if linear else None
+    for steps in [linear.k + 4] if linear else _STEPS:
+        greedy, path = picking.greedy_path(condensed.groups, max(steps, k))
+        count = counting.count(condensed.groups, path, noise, known)
+        if count.best + counting.AHEAD <= len(path):
+            break
+    return count, greedy
 
 
 def _is_conic(coordinates: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ from hullfit.unmixing.space import Space
 
 _EXACT, FITS = 1.25, 3.0  # times the variance that noise would put outside the corners
 _CLEAR = 1.5  # degrees from the others' mixtures: the faintest variants of materials lie nearer
+_LEAST_BANDS = 12  # fewer cannot tell noise from signal
 _SHADE = 0.03  # of the mean brightness: a corner darker than this is shade, not a material
 
 
@@ -39,7 +40,7 @@ class Linear:
 def recognise(coordinates: np.ndarray, space: Space, n_groups: int) -> Linear | None:
     """The exact model that fits the pixels, if there is one."""
     rank, bands = space.rank, len(space.weights)
-    if rank >= min(coordinates.shape[1], bands / 2, len(coordinates) / 2):
+    if bands < _LEAST_BANDS or rank >= min(coordinates.shape[1], bands / 2, len(coordinates) / 2):
         return None
     points = coordinates[:, :rank]
     variances, normals = np.linalg.eigh(np.atleast_2d(np.cov(points.T)))

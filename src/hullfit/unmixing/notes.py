@@ -24,7 +24,7 @@ def describe(result: "Unmixing") -> list[str]:
     for reason, bands in result.dropped_bands.items():
         notes.append(f"Bands left out as {reason}, counting from 1: {_runs(bands)}.")
     decisions = result.decisions
-    if n := decisions.get("outliers"):
+    if n := decisions.get("outliers", 0):
         notes.append(f"Saturated, spiked or lone pixels, mapped but not used as endmembers: {n:,}.")
     if (factor := decisions.get("endmember_scale", 1)) != 1:
         notes.append(f"The given endmembers were multiplied by {factor:g} to match the scene.")

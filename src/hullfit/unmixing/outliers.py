@@ -10,6 +10,7 @@ from hullfit.unmixing.space import about_zero
 _FEW = 0.05  # what more pixels than this share is the scene's nature, not a fault
 _GROSS = 100.0  # times the typical value
 _SPIKE = 8.0  # standard deviations
+_RUN = 5
 _LEAST_BANDS = 16  # among fewer, a real material may differ from the rest in one band
 _SKETCH = 24  # random directions, which are enough to shortlist the oddest pixels
 _LONE = 0.45  # m like pixels share a leverage of 1, so this catches one or two but not three
@@ -54,15 +55,23 @@ class Ordinary:
         self.judges = self.count > 4 * d
 
     def spiked(self, pixels: np.ndarray) -> np.ndarray:
-        """Which pixels owe most of their oddness to a single band."""
-        d = len(self.whitener)
+        """Which pixels owe most of their oddness to one band, or to gross errors in a few."""
+        d, spiked = len(self.whitener), np.zeros(len(pixels), bool)
         if d < _LEAST_BANDS or not self.judges:
-            return np.zeros(len(pixels), bool)
+            return spiked
         white = pixels @ self.whitener
-        # Each band's error, in standard deviations, when it is predicted from all the others.
-        errors = white @ self.whitener.T / np.linalg.norm(self.whitener, axis=1)
-        worst = np.max(errors**2, axis=1, initial=0)
-        return (worst > _SPIKE**2) & (worst > (np.einsum("ij,ij->i", white, white) - d) / 2)
+        bars = np.maximum((np.einsum("ij,ij->i", white, white) - d) / 2, _SPIKE**2)
+        pulls, levels = white @ self.whitener.T, np.sqrt(np.mean(pixels**2, axis=1))
+        for length in (1, _RUN) if d >= _RUN * _LEAST_BANDS / 2 else (1,):
+            # Each run's errors, when it is predicted from all the other bands, and their oddness.
+            runs = np.arange(d - length + 1)[:, None] + np.arange(length)
+            blocks = self.whitener[runs] @ self.whitener[runs].transpose(0, 2, 1)
+            errors = np.linalg.inv(blocks) @ pulls.T[runs]
+            odd = np.einsum("rbi,rbi->ri", errors, pulls.T[runs]) > bars
+            if length > 1:  # a narrow absorption is slighter than this
+                odd &= np.abs(errors).max(axis=1) > 0.75 * levels
+            spiked |= odd.any(axis=0)
+        return spiked
 
     def odd(self, pixels: np.ndarray) -> np.ndarray:
         """The numbers of the spiked and lone ones among the very pixels that were measured."""

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hullfit.blocks import Block, serial_blas
+from hullfit.blocks import serial_blas
 from hullfit.unmixing import given, matching
 from hullfit.unmixing.extraction import extract
 from hullfit.unmixing.mixing import Mapper, is_shaded
 from hullfit.unmixing.result import Unmixing
 from hullfit.unmixing.source import Scene, is_several, open_scene
-from hullfit.unmixing.survey import EMPTY, FILL, survey, tally, triage
+from hullfit.unmixing.survey import EMPTY, FILL, Survey, survey, tally, triage
 
 _TRIAL = 2048  # pixels on which the two mixing models are compared
 
@@ -101,11 +101,10 @@ def unmix(
         shaded = found.shaded
     else:
         spectra, names, count = known.spectra[:, seen.bands], known.names, None
-        factor = given.unit_factor(trial, spectra, brightness is not False and spectra.any(1).all())
+        free = bool(brightness and spectra.any(axis=1).all())
+        factor = given.unit_factor(trial, spectra, free)
         spectra, numbers = spectra * factor, [np.empty(0, int)] * len(spectra)
-        counts, shaded = seen.tally, None
-        if counts is None:
-            counts = sum(rows.sum(_count, "Counting pixels") for rows in seen.sources)
+        counts, shaded = _count_pixels(seen), None
         decisions["endmember_scale"] = factor
     if brightness != "auto":
         shaded = bool(brightness)
@@ -138,8 +137,11 @@ def unmix(
     return result if lazy else result.compute()
 
 
-def _count(block: Block, index: np.ndarray) -> np.ndarray:
-    return tally(triage(block))
+def _count_pixels(seen: Survey) -> np.ndarray:
+    if seen.tally is not None:
+        return seen.tally
+    passes = (rows.sum(lambda b, _: tally(triage(b)), "Counting pixels") for rows in seen.sources)
+    return np.sum(list(passes), axis=0)
 
 
 def _checked_count(k: Any) -> int | None:

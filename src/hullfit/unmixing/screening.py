@@ -34,12 +34,18 @@ class Finds(NamedTuple):
 
 
 def merge(left: Finds, right: Finds) -> Finds:
-    """The best of each bin. Ties go to the lower number, so the order of merging plays no part."""
+    """The best of both."""
     numbers, pixels, bins, scores = map(np.concatenate, zip(left[:4], right[:4], strict=True))
+    counts = left.tally + right.tally, left.outliers + right.outliers
+    return _best(Finds(numbers, pixels, bins, scores, *counts))
+
+
+def _best(finds: Finds) -> Finds:
+    """The best of each bin. Ties go to the lower number, so the order of merging plays no part."""
+    numbers, pixels, bins, scores = finds[:4]
     order = np.lexsort((numbers, -scores, bins))
     best = order[np.arange(len(order)) - np.searchsorted(bins[order], bins[order]) < _PER_BIN]
-    counts = left.tally + right.tally, left.outliers + right.outliers
-    return Finds(numbers[best], pixels[best], bins[best], scores[best], *counts)
+    return Finds(numbers[best], pixels[best], bins[best], scores[best], *finds[4:])
 
 
 class Screen:
@@ -83,8 +89,7 @@ class Screen:
         sides = (pixels[best] @ self.planes > 0) @ 2 ** np.arange(_PLANES)
         bins = np.where(off[best], -1 - sides, axes)
         found = index[rows[best]] + start, pixels[best], bins, scores[best]
-        nothing = Finds(*(part[:0] for part in found), tally(kinds[:0]), 0)
-        return merge(Finds(*found, tally(kinds), int(broken.sum() + spiked.sum())), nothing)
+        return _best(Finds(*found, tally(kinds), int(broken.sum() + spiked.sum())))
 
     def _scores(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """Standardised coordinates, and squared distances within the subspace and from it."""
