@@ -124,3 +124,10 @@ def test_a_view_that_comes_back_counts_once_and_a_flash_not_at_all():
 
 def test_timestamps():
     assert [timestamp(s) for s in (59.9996, 3723.45)] == ["00:01:00.000", "01:02:03.450"]
+
+
+def test_a_tag_that_is_not_utf8(tmp_path):
+    film(path := tmp_path / "x.avi")
+    assert b"Lavf" in (content := path.read_bytes())
+    path.write_bytes(content.replace(b"Lavf", "Café".encode("latin-1")))
+    assert len(read_video(path).frames) == len(SHOTS)

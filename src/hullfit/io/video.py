@@ -85,15 +85,17 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any, Any]]:
     av = require("av", "video", "Reading video")
     try:
         # A playlist named as a video must not make FFmpeg reach for the network.
-        options = {"protocol_whitelist": "file"}
-        container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        options: dict[str, Any] = {"container_options": {"protocol_whitelist": "file"}}
+        if int(av.__version__.split(".")[0]) < 19:  # these fail on a tag that is not UTF-8
+            options["metadata_errors"] = "replace"
+        container = av.open(f"file:{path}", **options)
     except av.FFmpegError as error:
         raise ValueError(f"Cannot read {path} as a video: {error.strerror}") from None
     with container:
         stream = container.streams.best("video")
         if stream is None or stream.codec_context is None:
             raise ValueError(f"{path} has no video track that can be decoded")
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         yield av, container, stream
 
 
@@ -170,7 +172,8 @@ def read_video(path: str | PathLike[str]) -> Video:
                 batches = [tuple(part[b[2] % step == 0] for part in b) for b in batches]
         if not batches:
             raise ValueError(f"{path} has no frame that can be decoded")
-        facts = {"width": stream.width, "height": stream.height, "codec": stream.codec_context.name}
+        codec = stream.codec_context
+        facts = {"width": codec.width, "height": codec.height, "codec": codec.name}
         tick, declared = float(stream.time_base or 0), stream.frames
     features, blank, numbers, stamps = map(np.concatenate, zip(*batches, strict=True))
     timed = tick and (np.diff(stamps) >= 0).all() and not np.isnan(stamps[0])
