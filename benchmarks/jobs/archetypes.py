@@ -1,6 +1,8 @@
 """Archetypal analysis: time to within 0.1% of the best error, whole fits, variants, the frame."""
 
+import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +22,12 @@ def _spams(X, k, seed=0, max_iter=50):
     import spams
 
     options = {"computeXtX": True, "stepsFISTA": 0, "numThreads": 1}
-    return spams.archetypalAnalysis(X.T, p=k, stepsAS=max_iter, **options).T
+    with Path(os.devnull).open("w") as nowhere, os.fdopen(os.dup(1), "w") as shown:
+        os.dup2(nowhere.fileno(), 1)  # it prints every step from C++
+        try:
+            return spams.archetypalAnalysis(X.T, p=k, stepsAS=max_iter, **options).T
+        finally:
+            os.dup2(shown.fileno(), 1)
 
 
 def _py_pcha(X, k, seed=0, max_iter=500):

@@ -69,9 +69,9 @@ def solve(
     barred, fit = _search(compact, k, fit, options, rng)
     if compact is not searched:
         fit = fit._replace(archetypes=searched.relaxed(fit.recipes @ searched.points))
-    sample = (
-        with_cutoff(sample, searched, fit) if options.robust else replace(sample, barred=barred)
-    )
+    sample = replace(sample, barred=barred)
+    if options.robust:
+        sample = with_cutoff(sample, searched, fit)
     if sample.whole or options.robust:
         fit = descend(sample, fit, max(options.max_iter - fit.rounds, 0), options.tol / 100)
     if not sample.whole:
@@ -96,7 +96,8 @@ def _search(
         return sample.barred, descend(sample, fit, options.max_iter, tol)
     fit = descend(sample, fit or start(sample, k, rng), options.max_iter, tol)
     patience = options.patience * max(k / 10, 1) ** 1.5  # more archetypes have more minima
-    return None, explore(sample, fit, patience, options.max_iter, tol, rng)
+    rounds = options.max_iter - options.max_iter // 25  # the rest are for the last descent
+    return None, explore(sample, fit, patience, rounds, tol, rng)
 
 
 def _mean_alone(sample: Sample, path: np.ndarray | None) -> Solution:
