@@ -29,7 +29,7 @@ def greedy_path(groups: Cloud, steps: int) -> tuple[list[int], np.ndarray]:
 def pick(groups: Cloud, greedy: list[int]) -> tuple[list[int], float]:
     """Choose as many groups as there are greedy picks, but choose them jointly.
 
-    The self-dictionary solver finds the fewest groups that fit all as closely as the greedy picks
+    The self-dictionary solver finds a few groups that fit all as closely as the greedy picks
     do, and exchanges then lower the loss. Also returns the radius for a bright group of one pixel.
     """
     k, radius = len(greedy), max(float((groups.misfits(greedy) * _say(groups)).max()), 1e-4)
@@ -72,5 +72,5 @@ def _self_dictionary(groups: Cloud, radii: np.ndarray, corners: list[int]) -> li
     axis = unit(groups.directions[corners].sum(axis=0, keepdims=True))[0]
     heights = np.maximum(groups.directions @ axis, 0.1)
     problem = Constrained(ArrayRows(groups.directions / heights[:, None]))
-    scores = problem.solve(radii / heights, p=0.1, tol=0.02).scores
+    scores = problem.solve(radii / heights, tol=0.05).scores
     return np.argsort(-scores)[: np.clip(np.sum(scores > 0.05), 1, len(corners) + 3)].tolist()
