@@ -162,7 +162,9 @@ def test_a_mistake_gets_one_line_and_no_output(scene, capsys, line, cause):
     assert set(Path().iterdir()) == before
 
 
-def test_ctrl_c_while_mapping_leaves_nothing(scene, monkeypatch):
+def test_ctrl_c_while_mapping_leaves_nothing(scene, monkeypatch, request):
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, former))
     monkeypatch.setattr(Overview, "add", lambda *_: signal.raise_signal(signal.SIGINT))
     before = set(Path().iterdir())
     assert main(["unmix", "a.hdr", "-k", "3"]) == 130

@@ -128,6 +128,7 @@ def test_timestamps():
 
 def test_a_tag_that_is_not_utf8(tmp_path):
     film(path := tmp_path / "x.avi")
-    assert b"Lavf" in (content := path.read_bytes())
+    content = path.read_bytes()
+    assert b"Lavf" in content
     path.write_bytes(content.replace(b"Lavf", "Café".encode("latin-1")))
     assert len(read_video(path).frames) == len(SHOTS)
