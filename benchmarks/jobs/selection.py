@@ -13,7 +13,7 @@ from hullfit.selfdict import greedy
 
 
 def pursuit(method, n, k, dtype=np.float64):
-    np.int, np.float = int, float  # which pysptools still uses
+    vars(np).update(int=int, float=float)  # which pysptools still uses
     from pysptools.eea.eea import ATGP
 
     X, A, epsilon = usgs_mixtures(n, k, dtype=dtype)
