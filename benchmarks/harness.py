@@ -49,12 +49,12 @@ def _memory(field: str) -> int:
 def measure(call: Callable[[], object]) -> tuple[float, int, str]:
     """The best time in seconds, the peak memory above the start in bytes, and the call's remark.
 
-    A call repeats for about two seconds, and at least twice unless it is very slow, so that the
+    A call repeats for about a second, and at least twice unless it is very slow, so that the
     best time is a warm one.
     """
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark, on Linux
     before, times = _memory("VmRSS"), []
-    while sum(times[1:]) < 2 and len(times) < 50 and not (times and times[0] > 30):
+    while sum(times[1:]) < 1 and len(times) < 50 and not (times and times[0] > 8):
         start = time.perf_counter()
         remark = call()
         times.append(time.perf_counter() - start)

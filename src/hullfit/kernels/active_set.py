@@ -11,10 +11,11 @@ import numpy as np
 
 from hullfit.kernels import basis
 from hullfit.kernels.basis import GRADIENT, IMAGE, SIDE, STEP, WEIGHTS
-from hullfit.kernels.compiler import helper
+from hullfit.kernels.compiler import helper, inlined
 from hullfit.kernels.lanes import WIDTH, item, load, spread, store
 
 _RESTARTS = 8
+_NONE = np.intp(-1)  # a plain -1 would make Numba compile the callees for that literal too
 
 
 @helper
@@ -50,7 +51,7 @@ def _begin(M: np.ndarray, b: np.ndarray, caps: np.ndarray, w: np.ndarray, work: 
             _add(j, min(w[j] * (scales[0] if w[j] == caps[j] else scales[1]), caps[j]), M, work)
             missing -= work[WEIGHTS, j]
     while missing > 1e-14:
-        best, least = -1, np.inf
+        best, least = _NONE, np.inf
         for j in range(k):
             cost = work[GRADIENT, j] + 0.5 * missing * M[j, j]
             if cost < least and work[WEIGHTS, j] < caps[j]:
@@ -84,7 +85,7 @@ def _descend(
         for i in range(built, size):
             basis.extend(M, free, i, work)
         basis.aim(M, size - 2 if entering >= 0 else 0, free, size, work)
-        length, blocking = 1.0, -1
+        length, blocking = 1.0, _NONE
         for i in range(size):
             step, w = work[STEP, i], item(work, WEIGHTS, free[i])
             if not 0.0 <= w + length * step <= caps[free[i]] and step != 0.0:
@@ -114,7 +115,7 @@ def _descend(
         free[size], size, work[SIDE, entering] = entering, size + 1, 0.0
 
 
-@helper
+@inlined
 def minimise(
     M: np.ndarray,
     b: np.ndarray,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import platformdirs
 
 _OPTIONS: dict[str, Any] = {
@@ -50,5 +51,16 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
     return numba.njit(**options)(function)
+
+
+def contiguous(array: np.ndarray) -> np.ndarray:
+    """The one kind of float64 array that kernels are compiled for: in C order, and writable."""
+    array = np.ascontiguousarray(array, float)
+    return array if array.flags.writeable else array.copy()
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A helper that is copied into its one caller, since LLVM optimises each level of calls."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

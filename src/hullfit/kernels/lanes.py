@@ -5,6 +5,7 @@ lane, a plain number stands for itself in every lane, and ``< >`` give 1.0 or 0.
 type to whatever the CPU has (AVX2, AVX-512, NEON), so nothing rests on its loop vectoriser.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -41,7 +42,7 @@ def scratch(*shape: int) -> np.ndarray:
     """Float64 zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     room = np.zeros(size + 8)
-    start = -room.__array_interface__["data"][0] % 64 // 8
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // 8
     return room[start : start + size].reshape(shape)
 
 

@@ -14,37 +14,37 @@ from typing import Any
 import numpy as np
 
 from hullfit.kernels.compiler import helper
-from hullfit.kernels.lanes import any_lane, item, load, spread, sqrt, store
+from hullfit.kernels.lanes import any_lane, gather, item, load, scatter, spread, sqrt, store
 
 _ROUNDS = 12
 
 # The scratch array holds these vectors, k rows each, and after them the k² rows of the factor.
-TARGET, FREE, WEIGHTS, _RECIPROCAL, _ONES, _FORWARD, VECTORS = range(7)
+_TARGET, _FREE, _WEIGHTS, _RECIPROCAL, _ONES, _FORWARD, VECTORS = range(7)
 
 
 @helper
-def factor(M: np.ndarray, work: np.ndarray) -> None:
+def _factor(M: np.ndarray, work: np.ndarray, factors: np.ndarray) -> None:
     """Factor M = L Lᵀ on the free variables, and solve L e = 1."""
     k = len(M)
     for j in range(k):
         row = (VECTORS + j) * k
         pivot, e = spread(item(M, j, j)), spread(1.0)
         for m in range(j):
-            entry = load(work, row + m)
+            entry = load(factors, row + m)
             pivot -= entry * entry
-            e -= entry * load(work, _ONES * k + m)
-        reciprocal = load(work, FREE * k + j) / sqrt(pivot)
-        store(work, _RECIPROCAL * k + j, reciprocal)
-        store(work, _ONES * k + j, e * reciprocal)
+            e -= entry * load(factors, _ONES * k + m)
+        reciprocal = load(work, _FREE * k + j) / sqrt(pivot)
+        store(factors, _RECIPROCAL * k + j, reciprocal)
+        store(factors, _ONES * k + j, e * reciprocal)
         for i in range(j + 1, k, 2):
             h = min(i + 1, k - 1)
             upper, lower = spread(item(M, j, i)), spread(item(M, j, h))
             for m in range(j):
-                entry = load(work, row + m)
-                upper -= entry * load(work, (VECTORS + i) * k + m)
-                lower -= entry * load(work, (VECTORS + h) * k + m)
-            store(work, (VECTORS + i) * k + j, upper * reciprocal)
-            store(work, (VECTORS + h) * k + j, lower * reciprocal)
+                entry = load(factors, row + m)
+                upper -= entry * load(factors, (VECTORS + i) * k + m)
+                lower -= entry * load(factors, (VECTORS + h) * k + m)
+            store(factors, (VECTORS + i) * k + j, upper * reciprocal)
+            store(factors, (VECTORS + h) * k + j, lower * reciprocal)
 
 
 @helper
@@ -52,7 +52,7 @@ def _substitute(k: int, work: np.ndarray, factors: np.ndarray) -> Any:
     """Solve M w = b − ν with Σw = 1 on the factored variables, and return ν."""
     excess, norm = spread(-1.0), spread(0.0)
     for j in range(k):
-        y = load(work, TARGET * k + j)
+        y = load(work, _TARGET * k + j)
         for m in range(j):
             y -= load(factors, (VECTORS + j) * k + m) * load(work, _FORWARD * k + m)
         y *= load(factors, _RECIPROCAL * k + j)
@@ -64,33 +64,51 @@ def _substitute(k: int, work: np.ndarray, factors: np.ndarray) -> Any:
     for j in range(k - 1, -1, -1):
         w = load(work, _FORWARD * k + j) - level * load(factors, _ONES * k + j)
         for i in range(k - 1, j, -1):
-            w -= load(factors, (VECTORS + i) * k + j) * load(work, WEIGHTS * k + i)
-        store(work, WEIGHTS * k + j, w * load(factors, _RECIPROCAL * k + j))
+            w -= load(factors, (VECTORS + i) * k + j) * load(work, _WEIGHTS * k + i)
+        store(work, _WEIGHTS * k + j, w * load(factors, _RECIPROCAL * k + j))
     return level
 
 
 @helper
-def pivot(M: np.ndarray, tolerance: Any, work: np.ndarray, factors: np.ndarray, known: bool) -> Any:
-    """Pivot from the free set in ``work``. If its factor is ``known``, it is in ``factors``.
+def solve(
+    M: np.ndarray,
+    products: np.ndarray,
+    caps: np.ndarray,
+    tolerance: float,
+    weights: np.ndarray,
+    first: int,
+    warm: bool,
+    lanes: np.ndarray,
+) -> Any:
+    """Write the weights of the rows from ``first``, and return 0 in the lanes that are optimal.
 
-    Leaves the weights in ``work``, and returns 0 in the lanes where they are optimal.
+    A cold start has all variables free, so its factor is made once and kept in ``lanes[1]``.
     """
-    k = len(M)
+    k, work = len(M), lanes[0]
+    for j in range(k):
+        store(work, _TARGET * k + j, gather(products, first, j))
+        store(work, _FREE * k + j, gather(weights, first, j) > 0.0 if warm else spread(1.0))
     for attempt in range(_ROUNDS):
-        if attempt or not known:
-            factors = work
-            factor(M, work)
+        factors = lanes[0 if attempt or warm else 1]
+        if attempt or warm or first == 0:
+            _factor(M, work, factors)
         level = _substitute(k, work, factors)
         unsettled = level * 0.0  # NaN if the factor broke down
         for j in range(k):
-            slope = level - load(work, TARGET * k + j)
+            slope = level - load(work, _TARGET * k + j)
             for m in range(k):
-                slope += item(M, j, m) * load(work, WEIGHTS * k + m)
-            free = load(work, FREE * k + j)
-            leaves = load(work, WEIGHTS * k + j) < 0.0
+                slope += item(M, j, m) * load(work, _WEIGHTS * k + m)
+            free = load(work, _FREE * k + j)
+            leaves = load(work, _WEIGHTS * k + j) < 0.0
             enters = (1.0 - free) * (slope + tolerance < 0.0)
-            store(work, FREE * k + j, free - leaves + enters)
+            store(work, _FREE * k + j, free - leaves + enters)
             unsettled += leaves + enters
         if not any_lane(unsettled):
             break
-    return unsettled
+    excess = spread(-1.0)
+    for j in range(k):
+        w = load(work, _WEIGHTS * k + j)
+        scatter(weights, first, j, w + (w > 1.0) * (1.0 - w))  # neither -0.0 nor 1 + 2e-16
+        unsettled += w > caps[j]
+        excess += w
+    return unsettled + (excess * excess > 1e-27)

@@ -7,7 +7,7 @@ precision.
 
 import numpy as np
 
-from hullfit.kernels.compiler import kernel
+from hullfit.kernels.compiler import contiguous, kernel
 from hullfit.kernels.lanes import (
     WIDTH,
     gather,
@@ -29,7 +29,7 @@ def centred_products(
     X.flags.writeable = False  # one compiled version then serves both kinds of array
     products, squares = np.empty((len(X), k)), np.empty((len(X), 1))
     columns = np.arange(d) if columns is None else columns
-    centre, directions = (np.require(a, float, ["C", "W"]) for a in (centre, directions))
+    centre, directions = contiguous(centre), contiguous(directions)
     _products(X, columns, centre, directions, products, squares, scratch(d, WIDTH))
     return products, squares[:, 0]
 

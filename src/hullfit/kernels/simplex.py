@@ -1,19 +1,21 @@
 """Least squares over a capped simplex for a block of samples, from inner products alone.
 
 Block pivoting takes ``WIDTH`` samples at a time where that pays, and the active-set method
-finishes each one that it has not proved optimal.
+finishes each one that it has not proved optimal. With many components, splitting gives
+both of them a start.
 """
 
 import numpy as np
 
-from hullfit.kernels import active_set, basis, pivoting
-from hullfit.kernels.compiler import kernel
-from hullfit.kernels.lanes import WIDTH, gather, lane, load, padded, scatter, scratch, spread, store
-from hullfit.kernels.pivoting import FREE, TARGET, WEIGHTS
+from hullfit.kernels import active_set, basis, pivoting, splitting
+from hullfit.kernels.compiler import contiguous, helper, kernel
+from hullfit.kernels.lanes import WIDTH, lane, padded, scratch, spread
 
-_ROUNDING = 5e-14  # above the ridge, which therefore brings no variable in
+_ROUNDING = 5e-14
 _RIDGE = 1e-14
-_MOST_FOR_PIVOTING = 28  # its work grows as k³, and from here the active-set method is quicker
+_MOST_FOR_PIVOTING = 32  # its work grows as k³, and from here the active-set method is quicker
+_GUESSED = range(24, 101)  # numbers of components for which a first guess pays
+_NO_LANES = np.empty((2, 0, WIDTH))
 
 
 def solve_gram(
@@ -28,66 +30,62 @@ def solve_gram(
     ``gram`` is G, (k, k) or one for each row. ``start`` holds a guess at the weights. Centre the
     data first: the answer is exact to about 1e-12 of the largest entry of G and b.
     """
-    n, k = products.shape
-    grams = gram.reshape(-1, k, k)
-    # A constant changes nothing while Σw = 1. With the ridge it makes any G positive definite.
-    scales = np.einsum("nii->n", grams) / k**2
-    M = scratch(len(grams), k, padded(k))
-    M[:, :, :k] = grams + np.where(scales > 0, scales, 1)[:, None, None]
-    np.einsum("nii->ni", M[:, :, :k])[...] *= 1 + _RIDGE
-    weights = np.zeros((n, k)) if start is None else np.array(start, float, order="C")
+    (n, k), shared = products.shape, gram.size == products.shape[1] ** 2
+    if start is None and caps is None and shared and k in _GUESSED and n >= 256:
+        weights = splitting.guess(gram.reshape(k, k), products)
+    else:
+        weights = None if start is None else np.array(start, float, order="C")
+    warm = weights is not None
+    weights = np.zeros((n, k)) if weights is None else weights
     # Pivoting knows no caps, so it would only spoil a guess that does.
-    together = (caps is None or start is None) and len(grams) == 1 and k <= _MOST_FOR_PIVOTING
-    together &= n >= WIDTH
-    _solve(
-        M,
-        np.require(products, float, ["C", "W"]),
-        np.full(k, np.inf) if caps is None else np.where(caps < 1, caps, np.inf).astype(float),
-        start is not None,
-        weights,
-        np.empty(k, np.intp),
-        scratch(basis.BASIS + k, padded(k)),
-        scratch(2, together * (pivoting.VECTORS + k) * k, WIDTH),
-    )
+    together = shared and n >= WIDTH and k <= _MOST_FOR_PIVOTING and (caps is None or not warm)
+    room = scratch(basis.BASIS + 2 * k + 1, padded(k))
+    room[-1, :k] = np.inf if caps is None else np.where(caps < 1, caps, np.inf)
+    lanes = scratch(2, (pivoting.VECTORS + k) * k, WIDTH) if together else _NO_LANES
+    arrays = contiguous(gram.reshape(-1, k, k)), contiguous(products), room[-1], weights
+    _solve(*arrays, warm, room[:k], np.empty(k, np.intp), room[k:-1], lanes)
     return weights
+
+
+@helper
+def _regularise(gram: np.ndarray, M: np.ndarray) -> float:
+    """Make any G a positive definite M, and return its scale.
+
+    The constant changes nothing while Σw = 1, and the ridge is below the tolerance.
+    """
+    k, trace, largest = len(gram), 0.0, 0.0
+    for i in range(k):
+        trace, largest = trace + gram[i, i], max(largest, gram[i, i])
+    constant = trace / (k * k) if trace > 0.0 else 1.0
+    for i in range(k):
+        for j in range(k):
+            M[i, j] = gram[i, j] + constant
+        M[i, i] *= 1.0 + _RIDGE
+    return largest + constant
 
 
 @kernel
 def _solve(
-    matrices: np.ndarray,
+    grams: np.ndarray,
     products: np.ndarray,
     caps: np.ndarray,
-    warm: bool,
     weights: np.ndarray,
+    warm: bool,
+    M: np.ndarray,
     free: np.ndarray,
     work: np.ndarray,
     lanes: np.ndarray,
 ) -> None:
-    n, k = products.shape
-    M, mine, shared, together = matrices[0], lanes[0], lanes[1], lanes.shape[1] > 0
-    tolerance = spread(_ROUNDING * M[0, 0])
-    if together and not warm:  # every cold start has all variables free, and so the same factor
-        for j in range(k):
-            store(shared, FREE * k + j, spread(1.0))
-        pivoting.factor(M, shared)
-    for first in range(0, n, WIDTH):
-        unsettled = spread(1.0)
-        if together:
+    (n, k), unsettled, scale = products.shape, spread(1.0), 0.0
+    for i in range(n):
+        if i < len(grams):
+            scale = _regularise(grams[i], M)
+        if lanes.shape[1] and i % WIDTH == 0:
+            unsettled = pivoting.solve(
+                M, products, caps, _ROUNDING * scale, weights, i, warm, lanes
+            )
+        if lane(unsettled, i % WIDTH) != 0.0:
+            reach = scale
             for j in range(k):
-                store(mine, TARGET * k + j, gather(products, first, j))
-                store(mine, FREE * k + j, gather(weights, first, j) > 0.0 if warm else spread(1.0))
-            unsettled = pivoting.pivot(M, tolerance, mine, shared, not warm)
-            excess = spread(-1.0)
-            for j in range(k):
-                w = load(mine, WEIGHTS * k + j)
-                scatter(weights, first, j, w + (w > 1.0) * (1.0 - w))  # nor -0.0 nor 1 + 2e-16
-                unsettled += w > caps[j]
-                excess += w
-            unsettled += excess * excess > 1e-27
-        for i in range(first, min(first + WIDTH, n)):
-            if lane(unsettled, i - first) != 0.0:
-                own, reach = matrices[min(i, len(matrices) - 1)], 0.0
-                for j in range(k):
-                    reach = max(reach, own[j, j], abs(products[i, j]))
-                b = products[i]
-                active_set.minimise(own, b, caps, _ROUNDING * reach, weights[i], free, work)
+                reach = max(reach, abs(products[i, j]))
+            active_set.minimise(M, products[i], caps, _ROUNDING * reach, weights[i], free, work)
