@@ -8,15 +8,25 @@ import numpy as np
 import hullfit
 from benchmarks.harness import Job, usgs_mixtures
 from benchmarks.oracle import solve_with_cvxpy
+from hullfit.blocks import as_rows
+from hullfit.selfdict.admm import Admm
+
+
+def admm(X, optimum, radius=None, fidelity=None):
+    """ADMM at its best: told the optimum, it stops at equal accuracy and need not prove it."""
+    solver = Admm(as_rows(X), radius, fidelity, np.inf, 1e-4)
+    solver._bound = lambda: optimum
+    return solver.solve(p=1)
 
 
 def race(n, snr, peers=(), k=10, fidelity=None, dtype=np.float64):
     X, _, epsilon = usgs_mixtures(n, k, snr=snr, dtype=dtype)
     setting = {"fidelity": fidelity} if fidelity else {"radius": 2 * epsilon}
+    optimum = hullfit.self_dictionary(X, **setting).objective if "ADMM" in peers else None
     calls = {
         "hullfit": lambda: f"{hullfit.self_dictionary(X, **setting).objective:.4f}",
         "CVXPY": lambda: f"{solve_with_cvxpy(X, **setting):.4f}",
-        "ADMM": lambda: f"{hullfit.self_dictionary(X, **setting, solver='admm').objective:.4f}",
+        "ADMM": lambda: f"{admm(X, optimum, **setting).objective:.4f}",
         "limit": lambda: X @ X[:k].T,
     }
     return {name: calls[name] for name in ("hullfit", *peers)}
@@ -34,7 +44,7 @@ def refusal(n):
 
 JOBS = [
     Job("self_dictionary radius, 50 × 224, 15 dB", partial(race, 50, 15, ["CVXPY", "ADMM"])),
-    Job("self_dictionary radius, 1,000 × 224, 30 dB", partial(race, 1000, 30, ["ADMM"])),
+    Job("self_dictionary radius, 1,000 × 224, 30 dB", partial(race, 1000, 30)),
     Job("self_dictionary radius, 100,000 × 224", partial(race, 10**5, 30, ["limit"]), threads=2),
     Job("self_dictionary radius, 1,000,000 × 224", partial(race, 10**6, 30, ["limit"]), threads=2),
     Job("self_dictionary radius, 100,000 × 224 float32", partial(race, 10**5, 30, dtype="f4")),

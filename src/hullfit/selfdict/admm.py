@@ -50,7 +50,8 @@ class Admm:
         X = rows.take(np.arange(n))
         require_finite(X)
         self.basis, values, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
-        scale = np.linalg.norm(self.basis * values, axis=1).max() or 1.0
+        # At a spread of 3, Z = C X weighs about as much as the other two constraints.
+        scale = np.linalg.norm(self.basis * values, axis=1).max() / 3 or 1.0
         self.X = self.basis * (values / scale)
         self.shrink = (
             1 / (2 + (values / scale) ** 2) - 1 / 2
