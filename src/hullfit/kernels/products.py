@@ -5,7 +5,11 @@ in any layout, and centres them in float64 on the way, so that data far from the
 precision.
 """
 
+from functools import cache
+from typing import Any
+
 import numpy as np
+from numba import types
 
 from hullfit.kernels.compiler import contiguous, kernel
 from hullfit.kernels.lanes import (
@@ -25,13 +29,22 @@ def centred_products(
     X: np.ndarray, centre: np.ndarray, directions: np.ndarray, columns: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """With Y = X[:, columns] − centre, return Y directionsᵀ and each row's ‖y‖², in float64."""
-    (k, d), X = directions.shape, X.view()
-    X.flags.writeable = False  # one compiled version then serves both kinds of array
+    k, d = directions.shape
+    X = X if X.dtype == np.float32 else X.astype(float, copy=False)
     products, squares = np.empty((len(X), k)), np.empty((len(X), 1))
-    columns = np.arange(d) if columns is None else columns
+    columns = np.arange(d) if columns is None else np.ascontiguousarray(columns, np.intp)
     centre, directions = contiguous(centre), contiguous(directions)
-    _products(X, columns, centre, directions, products, squares, scratch(d, WIDTH))
+    _compiled()[X.itemsize](X, columns, centre, directions, products, squares, scratch(d, WIDTH))
     return products, squares[:, 0]
+
+
+@cache
+def _compiled() -> dict[int, Any]:
+    """The kernel for each size of float, in any layout, so that no later input compiles again."""
+    vector, matrix = types.float64[::1], types.float64[:, ::1]
+    others = types.intp[::1], vector, matrix, matrix, matrix, matrix
+    kinds = {4: types.float32, 8: types.float64}
+    return {size: _products.compile((kind[:, :], *others)) for size, kind in kinds.items()}
 
 
 @kernel
