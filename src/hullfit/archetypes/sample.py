@@ -15,6 +15,7 @@ from scipy import sparse
 from hullfit.archetypes.loss import Loss
 from hullfit.blocks import Block, Rows, dense
 from hullfit.geometry.products import coordinates
+from hullfit.geometry.sampling import scramble
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,6 @@ def survey(rows: Rows, masses: np.ndarray | None = None) -> Data:
     return Data(masses, mean, float(counts.max()), scatter, gaps)
 
 
-def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
-    """A random number for each row that does not depend on its block: SplitMix64."""
-    z = (index.astype(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        z = (z ^ z >> np.uint64(shift)) * np.uint64(factor)
-    return (z >> np.uint64(11)) * 2.0**-53
-
-
 class _Drawn(NamedTuple):
     points: Block
     numbers: np.ndarray
@@ -181,7 +174,7 @@ def draw(source: Rows, data: Data, size: int, least: int, seed: int) -> Sample:
         far = squares / data.scatter if data.scatter else 1 / data.mass
         chance = np.minimum((size - outer) / 2 * mass * (1 / data.mass + far), 1)
         chance = np.sign(mass) if whole else chance
-        boost = (_uniform(index, seed) < chance) / (chance + 1e-300)
+        boost = (scramble(index + (seed - 1)) < chance) / (chance + 1e-300)
         return _Drawn(block, index, mass, keys, squares, boost)
 
     def thinned(rows: _Drawn) -> _Drawn:

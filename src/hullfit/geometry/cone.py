@@ -26,6 +26,25 @@ def lengths(block: Block) -> np.ndarray:
     return np.sqrt(squares)[:, None]
 
 
+class Cone:
+    """The non-negative combinations of some components, as a tall simplex with its tip at zero.
+
+    Its other corners are the components stretched to the length ``height``, which must be
+    well above that of any row to be projected.
+    """
+
+    def __init__(self, components: np.ndarray, height: float) -> None:
+        norms = np.sqrt(np.nansum(components**2, axis=1))
+        self.stretch = height / np.where(norms > 0, norms, np.inf)
+        tip = np.zeros(components.shape[1])
+        self.hull = Hull(np.vstack([components * self.stretch[:, None], tip]))
+
+    def project(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's coefficients, and its squared distance from the cone."""
+        weights, squares = self.hull.project(block)
+        return weights[:, :-1] * self.stretch, squares
+
+
 def cone_lstsq(rows: Rows, components: np.ndarray) -> Any:
     """Each row's non-negative weights on the components.
 
@@ -37,13 +56,10 @@ def cone_lstsq(rows: Rows, components: np.ndarray) -> Any:
     units = components / np.where(norms > 0, norms, 1)
     origin = np.zeros((1, rows.shape[1]))
     depth = np.sqrt(Hull(units[norms[:, 0] > 0]).project(origin)[1][0]) if norms.any() else 1.0
-    depth = max(depth, _WIDEST) / 2  # with room to spare for rows that have gaps
-    hull = Hull(np.vstack([units / depth, origin]))
-    factors = np.divide(1, depth * norms, out=0 * norms, where=norms > 0).T
+    cone = Cone(components, 2 / max(depth, _WIDEST))  # with room to spare for rows that have gaps
 
     def solve(block: Block, _: np.ndarray) -> np.ndarray:
         sizes = lengths(block)
-        weights = hull.weights(scale(block, 1 / np.where(sizes > 0, sizes, 1)))
-        return weights[:, :-1] * sizes * factors
+        return cone.project(scale(block, 1 / np.where(sizes > 0, sizes, 1)))[0] * sizes
 
     return rows.apply(solve, len(components)).collect("Fitting weights")

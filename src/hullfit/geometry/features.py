@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from hullfit.geometry.subspace import _signed
+from hullfit.geometry.subspace import signed
 
 _TOLERANCE = 1e-2  # on the eigenvectors, and well below their sampling error
 _QUIET = 0.01
@@ -128,4 +128,4 @@ def steering_vectors(covariances: Any) -> np.ndarray:
     channels = math.isqrt(covariances.shape[-1])
     if covariances.ndim != 2 or channels**2 != covariances.shape[1]:
         raise ValueError(f"Rows of shape {covariances.shape} are not flattened square matrices")
-    return _signed(np.linalg.eigh(covariances.reshape(-1, channels, channels))[1][..., -1])
+    return signed(np.linalg.eigh(covariances.reshape(-1, channels, channels))[1][..., -1])

@@ -1,4 +1,4 @@
-"""Chance that depends on row numbers alone, and so not on blocks, threads or machines."""
+"""Choices of rows that depend on the rows alone, and not on blocks, threads or machines."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,14 @@ def scramble(numbers: np.ndarray) -> np.ndarray:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return ((bits >> np.uint64(12)) + 0.5) / 2**52
+
+
+def best_of_groups(
+    values: np.ndarray, groups: np.ndarray, ties: np.ndarray, quota: int
+) -> np.ndarray:
+    """The positions of the ``quota`` highest values in each group. Low ``ties`` win draws."""
+    order = np.lexsort((ties, -values, groups))
+    return order[np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) < quota]
 
 
 def survey(rows: Rows) -> tuple[bool, float]:

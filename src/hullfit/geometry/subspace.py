@@ -49,7 +49,7 @@ class Subspace:
 def principal_axes(summary: Moments) -> Subspace:
     """All d axes of a scatter matrix."""
     variances, vectors = np.linalg.eigh(summary.covariance)
-    basis, variances = _signed(vectors.T[::-1]), np.maximum(variances[::-1], 0)
+    basis, variances = signed(vectors.T[::-1]), np.maximum(variances[::-1], 0)
     return Subspace(summary.mean, basis, variances, float(variances.sum()), summary.count)
 
 
@@ -81,7 +81,7 @@ def principal_subspace(rows: Rows, rank: int, summary: Moments | None = None) ->
     kept = values > 1e-13 * max(values[-1], 0)
     root = image @ (vectors[:, kept] / np.sqrt(values[kept]))
     variances, vectors = np.linalg.eigh(root.T @ root)
-    basis = _signed((root @ (vectors / np.sqrt(variances))).T[::-1])
+    basis = signed((root @ (vectors / np.sqrt(variances))).T[::-1])
     total = float(summary.variances.sum())
     return Subspace(summary.mean, basis, variances[::-1], total, summary.count).leading(rank)
 
@@ -108,7 +108,7 @@ def _times_scatter(rows: Rows, mean: np.ndarray, columns: np.ndarray) -> np.ndar
     return image - np.outer(mean, sums)
 
 
-def _signed(basis: np.ndarray) -> np.ndarray:
+def signed(basis: np.ndarray) -> np.ndarray:
     """Fix each axis's sign, so that rounding cannot flip it."""
     largest = basis[np.arange(len(basis)), np.abs(basis).argmax(axis=1)]
     return np.ascontiguousarray(basis * np.sign(largest)[:, None])

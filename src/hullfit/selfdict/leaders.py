@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hullfit.geometry.sampling import best_of_groups
+
 
 @dataclass(frozen=True)
 class Leaders:
@@ -19,9 +21,7 @@ class Leaders:
 
     def top(self, quota: int) -> "Leaders":
         """Keep at most ``quota`` samples of each group."""
-        order = np.lexsort((-self.values, self.groups))
-        groups = self.groups[order]
-        order = order[np.arange(len(order)) - np.searchsorted(groups, groups) < quota]
+        order = best_of_groups(self.values, self.groups, self.index, quota)
         return self.where(order[np.argsort(-self.values[order], kind="stable")])
 
     def where(self, chosen: np.ndarray) -> "Leaders":

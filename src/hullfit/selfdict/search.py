@@ -1,17 +1,20 @@
 """Two searches of a cloud: for its corners, or if it has no sharp ones, for representatives."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hullfit.blocks import ArrayRows
-from hullfit.geometry.pursuit import pursue
+from hullfit.blocks import ArrayRows, Block
+from hullfit.geometry.pursuit import Picks, pursue
 from hullfit.geometry.sampling import weighted_sample
+from hullfit.geometry.simplex import Hull
 from hullfit.selfdict import corners
 from hullfit.selfdict.cloud import Cloud
 from hullfit.selfdict.constrained import Constrained
 from hullfit.selfdict.islands import find_islands
+from hullfit.selfdict.leaders import Leaders
 from hullfit.selfdict.representatives import Representatives
 from hullfit.selfdict.significance import Significance
 
@@ -20,6 +23,7 @@ _TOL = 0.01  # of the solver: only the ranking of its scores matters
 _FAINT = 0.01  # of the cloud's size: finer detail of its hull is not taken for a component
 _CHANCE = 0.2  # by so much one fall in the log of the radius may exceed the next for no reason
 _SAMPLE = 600
+_LARGE, _SWEEPS, _RIVALS = 8192, 6, 32  # rows; passes over more; rows brought back for each pick
 _MOST_BLUNT = 26  # counts on the path of data without sharp corners
 _BEYOND = 4  # counts past the chosen one that the path shows
 
@@ -38,12 +42,42 @@ class Found(NamedTuple):
     path: Path
 
 
+def _outermost(cloud: Cloud, most: int, radius: float) -> Picks:
+    """SNPA's picks, or nearly.
+
+    To check every step on every row of a large cloud takes many projections, so there they are
+    made among SPA's runners-up and the rows that the last hull leaves farthest out.
+    """
+    points = cloud.points
+    snpa = partial(pursue, k=most, convex=True, centre=cloud.centre, threshold=radius)
+    if points.shape[0] <= _LARGE:
+        return snpa(points)
+    index = pursue(points, most, centre=cloud.centre).shortlist
+    for _ in range(_SWEEPS):
+        picks = snpa(ArrayRows(points.take(index)))
+        reach = max(radius, picks.distances[-1] * (len(picks.points) == most))
+        far = points.reduce(
+            partial(_outside, Hull(picks.points), reach), lambda a, b: a.join(b).top(_RIVALS)
+        )
+        index = np.union1d(index, far.index)
+        if not (far.values > 1.5 * reach).any():
+            break
+    picks = snpa(ArrayRows(points.take(index)))
+    return replace(picks, indices=index[picks.indices], shortlist=index)
+
+
+def _outside(hull: Hull, reach: float, block: Block, index: np.ndarray) -> Leaders:
+    weights, squares = hull.project(block)
+    far = squares > (reach / 2) ** 2
+    return Leaders(index[far], np.sqrt(squares[far]), weights[far].argmax(axis=1)).top(_RIVALS)
+
+
 class Pool:
     """The rows of a cloud that may be corners, in memory: SNPA's picks and their runners-up."""
 
     def __init__(self, cloud: Cloud, most: int, radius: float) -> None:
         self.cloud = cloud
-        picks = pursue(cloud.points, most, convex=True, centre=cloud.centre, threshold=radius)
+        picks = _outermost(cloud, most, radius)
         part = cloud.table.take(picks.shortlist)
         valid = np.sort(np.unique(part, axis=0, return_index=True)[1])  # the first of any twins
         valid = valid[~np.isnan(cloud.sizes(part[valid]))]

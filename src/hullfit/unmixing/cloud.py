@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import qr
 
-from hullfit.kernels.simplex import solve_gram
+from hullfit.geometry.cone import Cone
 
 _TALL = 30.0  # to unit vectors, a simplex this tall with its tip at zero is a cone
 _QUORUM = 20  # a group's first pixels count in full, so that none fades as the scene grows
@@ -23,10 +23,8 @@ def unit(rows: np.ndarray) -> np.ndarray:
 
 def nearest_mixtures(directions: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each unit row's non-negative weights on some unit corners, and the sine of what is left."""
-    tall = np.zeros((len(corners) + 1, corners.shape[1]))
-    tall[1:] = _TALL * corners
-    weights = _TALL * solve_gram(tall @ tall.T, directions @ tall.T)[:, 1:]
-    return weights, _norms(directions - weights @ corners)
+    weights, squares = Cone(corners, _TALL).project(directions)
+    return weights, np.sqrt(squares)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hullfit.io.library import Library
-from hullfit.unmixing.mixing import Cone
+from hullfit.unmixing.mixing import shaded_mixtures
 
 _MISMATCH = 20.0  # no lighting makes a scene this much brighter or darker than its materials
 _DOUBTFUL = 1.6  # a power of ten must bring the two this near to be the whole explanation
@@ -42,7 +42,7 @@ def unit_factor(pixels: np.ndarray, endmembers: np.ndarray, free_brightness: boo
     if not typical or lengths[lengths > 0].min() / _MISMATCH <= typical <= 3 * lengths.max():
         return 1.0
     gain = typical / lengths.max()
-    shares = Cone(endmembers * gain).project(pixels)[0] * lengths
+    shares = shaded_mixtures(endmembers * gain).project(pixels)[0] * lengths
     shares = shares[shares.any(axis=1)] if shares.any() else lengths[None]
     # Unlike a sum of coefficients, this stays put when a dark endmember is stretched.
     ratio = gain * float(np.median(shares.sum(axis=1) ** 2 / (shares @ lengths)))

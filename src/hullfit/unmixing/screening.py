@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hullfit.blocks import Block
+from hullfit.geometry.sampling import best_of_groups
 from hullfit.selfdict.gaps import Filler
 from hullfit.unmixing.outliers import Limits, Ordinary
 from hullfit.unmixing.space import Space
@@ -43,8 +44,7 @@ def merge(left: Finds, right: Finds) -> Finds:
 def _best(finds: Finds) -> Finds:
     """The best of each bin. Ties go to the lower number, so the order of merging plays no part."""
     numbers, pixels, bins, scores = finds[:4]
-    order = np.lexsort((numbers, -scores, bins))
-    best = order[np.arange(len(order)) - np.searchsorted(bins[order], bins[order]) < _PER_BIN]
+    best = best_of_groups(scores, bins, numbers, _PER_BIN)
     return Finds(numbers[best], pixels[best], bins[best], scores[best], *finds[4:])
 
 
