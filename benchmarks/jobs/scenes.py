@@ -19,8 +19,8 @@ from benchmarks.harness import DATA, Job
 
 SCRATCH = Path(os.environ.get("HULLFIT_SCRATCH", Path(tempfile.gettempdir()) / "hullfit-bench"))
 BANDS, WIDTH, RARE = 224, 1024, 1e-4
-_COMMAND = """import sys, hullfit.cli
-status = hullfit.cli.main()
+_COMMAND = """import sys, hullfit.__main__
+status = hullfit.__main__.run()
 print(open("/proc/self/status").read())
 sys.exit(status)"""
 _LINES = 256  # made at once; a tile's height
@@ -140,6 +140,7 @@ def _command(*scene):
 
 
 LAYOUTS = "bsq", "bil", "bip", "tiled"
+KINDS = [("bsq", "float32"), ("bil", "int16"), ("bip", "float32"), ("tiled", "int16")]
 PUBLIC = {
     "Samson": "samson/samson_1.img",
     "HySU": "dlr_hysu/Full.tif",
@@ -151,15 +152,13 @@ JOBS = [
         for name in ("Samson", "HySU")
     ),
     *(
-        Job(f"read_cube {layout} 262,144 x 224 {dtype}", partial(_whole, scene))
-        for layout in LAYOUTS
-        for dtype in ("int16", "float32")
+        Job(f"read_cube {layout} 262,144 × 224 {dtype}", partial(_whole, scene))
+        for layout, dtype in KINDS
         for scene in [partial(generated, layout, 256, dtype)]
     ),
     *(
-        Job(f"cube pass {layout} 262,144 x 224 {dtype}", partial(_one_pass, layout, 256, dtype))
-        for layout in LAYOUTS
-        for dtype in ("int16", "float32")
+        Job(f"cube pass {layout} 262,144 × 224 {dtype}", partial(_one_pass, layout, 256, dtype))
+        for layout, dtype in KINDS
     ),
     *(Job(f"hullfit unmix {name}", partial(_public_command, p)) for name, p in PUBLIC.items()),
     Job("hullfit unmix bil 1 GB", partial(_command, "bil", 1024, "float32")),

@@ -135,19 +135,19 @@ JOBS = [
         Job(f"read_table, CSV, {n:,} x {d:,}", partial(_read_csv, n, d), large=n * d > 10**7)
         for n, d in [(1000, 12), (100_000, 20), (1_000_000, 20), (200, 10_000)]
     ),
-    Job("read_table, CSV, decimal commas, 100,000 x 20", partial(_read_csv, 100_000, 20, ";", ",")),
-    Job("read_table, Parquet, 100,000 x 20", partial(_read_other, "parquet", 100_000, 20)),
-    Job("read_table, xlsx, 5,000 x 20", partial(_read_other, "excel", 5000, 20)),
-    Job("write_csv, 100,000 x 10", partial(_write_csv, 100_000, 10)),
+    Job("read_table, CSV, decimal commas, 100,000 × 20", partial(_read_csv, 100_000, 20, ";", ",")),
+    Job("read_table, Parquet, 100,000 × 20", partial(_read_other, "parquet", 100_000, 20)),
+    Job("read_table, xlsx, 5,000 × 20", partial(_read_other, "excel", 5000, 20)),
+    Job("write_csv, 100,000 × 10", partial(_write_csv, 100_000, 10)),
     *(
         Job(f"hullfit {name}, {title}", partial(setup, name, *arguments), large=large)
         for name in ("archetypes", "select")
         for title, setup, arguments, large in [
             ("red wine", _on_public, ["winequality-red.csv"], False),
-            ("700 cells x 765 genes", _on_public, ["10x_pbmc68k_reduced.h5ad"], False),
-            ("CSV, 100,000 x 20", _on_generated, [100_000, 20], False),
-            ("float32 .npy, 1,000,000 x 20", _on_generated, [1_000_000, 20, np.float32], True),
-            ("sparse h5ad, 20,000 x 2,000", _on_sparse, [20_000, 2000], True),
+            ("700 cells × 765 genes", _on_public, ["10x_pbmc68k_reduced.h5ad"], False),
+            ("CSV, 100,000 × 20", _on_generated, [100_000, 20], False),
+            ("float32 .npy, 1,000,000 × 20", _on_generated, [1_000_000, 20, np.float32], True),
+            ("sparse h5ad, 20,000 × 2,000", _on_sparse, [20_000, 2000], True),
         ]
     ),
     Job("read_video, 1 minute", partial(_video, 6, False)),

@@ -1,10 +1,7 @@
 """Whole scenes: beside SPAMS and N-FINDR, and beside the one product that any method needs."""
 
-import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -62,35 +59,6 @@ def _generated(shape, dtype=np.float32, bands=224, given=False, peers=False, **o
     return calls | (_peers(X, scene.endmembers, 8) if peers else {})
 
 
-def _on_disk(interleave, copies):
-    """The command on ``copies`` times 0.22 GB, beside rasterio and the product."""
-    import rasterio
-
-    folder = tempfile.TemporaryDirectory()
-    path, cube = Path(folder.name, "scene.img"), make_scene((250, 1000), 8, rare=1e-4).cube
-    with path.open("wb") as file:
-        for part in cube.transpose(2, 0, 1) if interleave == "bsq" else [cube]:
-            part = np.ascontiguousarray(part.swapaxes(1, 2) if interleave == "bil" else part)
-            for _ in range(copies):
-                part.tofile(file)
-    size = f"samples = 1000\nlines = {250 * copies}\nbands = 224\ndata type = 4\nbyte order = 0\n"
-    path.with_suffix(".hdr").write_text(f"ENVI\n{size}interleave = {interleave}\n")
-
-    def command():
-        arguments = ["unmix", path, "-o", Path(folder.name, "out"), "--overwrite"]
-        subprocess.run(
-            [sys.executable, "-m", "hullfit", *arguments], check=True, capture_output=True
-        )
-
-    def limit():
-        with rasterio.open(path) as file:
-            for top in range(0, file.height, 25):
-                block = file.read(window=((top, top + 25), (0, 1000))).reshape(224, -1)
-                block @ block.T
-
-    return {"hullfit": command, "limit": limit}
-
-
 REALISTIC = {"shading": 0.3, "variability": 0.02, "band_noise": 10}
 JOBS = [
     Job("unmix, Samson", partial(_public, "Samson")),
@@ -102,9 +70,5 @@ JOBS = [
     Job("unmix, 1,000,000 × 224, float32", partial(_generated, (1000, 1000))),
     Job("unmix, 1,000,000 × 224, varied", partial(_generated, (1000, 1000), **REALISTIC)),
     Job("unmix, 1,000,000 × 224, given", partial(_generated, (1000, 1000), given=True)),
-    Job("hullfit unmix, 0.9 GB BIL", partial(_on_disk, "bil", 4)),
-    *(
-        Job(f"hullfit unmix, 10 GB {order.upper()}", partial(_on_disk, order, 45), large=True)
-        for order in ("bsq", "bil", "bip")
-    ),
+    Job("unmix, 1,000,000 × 224, float32", partial(_generated, (1000, 1000)), threads=2),
 ]

@@ -47,7 +47,7 @@ def in_order(components):
 
 JOBS = {
     "simplex_lstsq": lambda X: np.asarray(hullfit.simplex_lstsq(X, COMPONENTS)[::100]),
-    "self_dictionary": lambda X: hullfit.self_dictionary(X, radius=0.3).objective,
+    "self_dictionary": lambda X: hullfit.self_dictionary(X, radius=0.8).objective,
     "SelfDictionary": lambda X: in_order(hullfit.SelfDictionary().fit(X).components_),
     "ArchetypalAnalysis": lambda X: in_order(
         hullfit.ArchetypalAnalysis(4, random_state=0).fit(X).components_

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from hullfit.blocks.progress import announce, track
-from hullfit.blocks.rows import ArrayRows, Block, Pass, Result, Rows, dense
+from hullfit.blocks.rows import KEPT, ArrayRows, Block, Pass, Result, Rows, dense
 from hullfit.blocks.threads import as_worker
 
 _FAN_IN = 8  # results that one task combines
@@ -98,6 +98,13 @@ class DaskRows(Rows):
         return da.vstack(
             [da.from_delayed(*pair, float) for pair in zip(chunks, shapes, strict=True)]
         )
+
+    def keep(self, label: str = "") -> Rows:
+        on_cluster = dask.config.get("scheduler", None) == "dask.distributed"  # which can spill
+        if not self.heights or not (on_cluster or self.shape[0] * self.shape[1] <= KEPT):
+            return self
+        announce(label)
+        return DaskRows.from_array(self.collect().persist())
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         def pick(block: Block, index: np.ndarray) -> list[tuple[int, np.ndarray]]:

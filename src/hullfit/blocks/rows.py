@@ -20,6 +20,8 @@ Block: TypeAlias = Any  # a float32 or float64 array in any layout, or a float64
 Result = TypeVar("Result")
 Pass: TypeAlias = Callable[[Block, np.ndarray], Result]
 
+KEPT = 2**26  # the most entries that one machine keeps
+
 
 def dense(block: Block) -> np.ndarray:
     """A few rows as a contiguous float64 array."""
@@ -76,6 +78,10 @@ class Rows(ABC):
             adjacent = index[-1] - index[0] == len(index) - 1
             whole[slice(index[0], index[-1] + 1) if adjacent else index] = block
         return whole
+
+    def keep(self, label: str = "") -> "Rows":
+        """A dense matrix in memory if it is small enough, so that passes need not compute it."""
+        return ArrayRows(self.collect(label)) if self.shape[0] * self.shape[1] <= KEPT else self
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         """The given rows, dense and in float64."""

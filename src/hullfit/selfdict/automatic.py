@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from hullfit.blocks import ArrayRows, Rows, as_rows, serial_blas
+from hullfit.blocks import Rows, as_rows, serial_blas
 from hullfit.geometry.sampling import survey
 from hullfit.selfdict import corners, search
 from hullfit.selfdict.embedding import Embedding
@@ -62,7 +62,6 @@ def select(
         distinct,
         conic=conic,
         robust=reject_outliers,
-        local=isinstance(given, ArrayRows),
     )
     cloud = embedding.cloud
     if filler:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hullfit.blocks import ArrayRows, Block, Rows
+from hullfit.blocks import Block, Rows
 from hullfit.geometry.cone import lengths
 from hullfit.geometry.noise import noise_radius
 from hullfit.geometry.outliers import find_outliers
@@ -12,7 +12,6 @@ from hullfit.geometry.signal import Signal, scale
 from hullfit.geometry.simplex import Hull
 
 _NOISY = 4  # times the usual noise variance: noisier rays are drawn towards the middle
-_IN_MEMORY = 2**26  # entries of coordinates that are kept, and not computed again in each pass
 
 
 class Cloud:
@@ -28,11 +27,10 @@ class Cloud:
         The least distance that can be told from 0.
     """
 
-    def __init__(self, rows: Rows, signal: Signal, local: bool) -> None:
+    def __init__(self, rows: Rows, signal: Signal) -> None:
         table = rows.apply(lambda block, _: np.column_stack(signal.project(block)), signal.rank + 1)
-        if local and table.shape[0] * table.shape[1] <= _IN_MEMORY:
-            table = ArrayRows(table.collect("Projecting the samples"))
-        self.table, self.signal, self.noise = table, signal, signal.noise or 0.0
+        self.table = table.keep("Projecting the samples")
+        self.signal, self.noise = signal, signal.noise or 0.0
         axes = signal.subspace
         self.rest = max(axes.total - axes.variances.sum(), 0)
         self.is_complete = signal.noise is not None or self.rest <= 1e-11 * axes.total

@@ -17,14 +17,12 @@ _SPARE = 8  # columns beyond the signal that it takes to measure one row's noise
 class Embedding:
     """``cloud`` holds the rows less the ``outliers``, in the signal's subspace if it has one."""
 
-    def __init__(
-        self, rows: Rows, max_rank: int, distinct: float, *, conic: bool, robust: bool, local: bool
-    ):
+    def __init__(self, rows: Rows, max_rank: int, distinct: float, *, conic: bool, robust: bool):
         self.rows = rows
         self.find = partial(
             find_signal, max_rank=max_rank + conic, centred=not conic, distinct=distinct
         )
-        self.conic, self.robust, self.local = conic, robust, local
+        self.conic, self.robust = conic, robust
         self.leading: dict[tuple[int, ...], Signal] = {}  # by the outliers that were left out
         self._settle(plain=False)
 
@@ -51,17 +49,17 @@ class Embedding:
         # One spike makes its column look noisy, and then hides in that.
         axes = self.leading[tuple(known)].subspace.leading(signal.rank)
         uneven = Signal(axes, None, np.ones(len(axes.variances)), None)
-        return np.union1d(found, Cloud(_without(self.rows, known), uneven, self.local).outliers())
+        return np.union1d(found, Cloud(_without(self.rows, known), uneven).outliers())
 
     def _embed(self, outliers: np.ndarray, plain: bool) -> Cloud:
         rows, key, signal = _without(self.rows, outliers), tuple(outliers), None
         if self.conic and not plain and (evened := self._even_rows(rows)):
-            return Rays(*evened, self.local)
+            return Rays(*evened)
         if not (plain and key in self.leading):
             signal, self.leading[key] = self.find(rows)
         if plain or not signal or signal.rank < self.conic:
             signal = self.leading[key]
-        return (Rays if self.conic else Cloud)(rows, signal, self.local)
+        return (Rays if self.conic else Cloud)(rows, signal)
 
     def _even_rows(self, given: Rows) -> tuple[Rows, Signal] | None:
         """Scale each row so that all have the same noise, whatever scales they came with."""
