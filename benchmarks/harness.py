@@ -18,7 +18,8 @@ class Job:
 
     ``setup`` makes the data, untimed, and returns calls without arguments, by name: "hullfit",
     then any peers at their best, and "limit" for the reading or the product that no solver can
-    avoid. A call may return a short string, such as its error, to print beside its time.
+    avoid. A call may return a short string, such as its error, to print beside its time, or
+    a function that makes one, which is not timed.
     """
 
     name: str
@@ -54,9 +55,9 @@ def measure(call: Callable[[], object]) -> tuple[float, int, str]:
     """
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark, on Linux
     before, times = _memory("VmRSS"), []
-    while sum(times[1:]) < 1 and len(times) < 50 and not (times and times[0] > 8):
+    while sum(times[1:]) < 1 and len(times) < 50 and not (times and times[0] > 6):
         start = time.perf_counter()
         remark = call()
         times.append(time.perf_counter() - start)
-        remark = remark if isinstance(remark, str) else ""
-    return min(times), _memory("VmHWM") - before, remark
+        remark = remark if isinstance(remark, str) or callable(remark) else ""
+    return min(times), _memory("VmHWM") - before, remark() if callable(remark) else remark

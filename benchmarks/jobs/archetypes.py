@@ -11,7 +11,7 @@ import hullfit
 from benchmarks.archetypes_quality import SETS, digits, error, synthetic, wine
 from benchmarks.harness import Job
 
-_LADDER = np.unique(np.geomspace(1, 500, 22).round()).astype(int).tolist()
+_LADDER = np.unique(np.geomspace(1, 1000, 24).round()).astype(int).tolist()
 
 
 def _hullfit(X, k, seed=0, **options):
@@ -64,18 +64,17 @@ def _soonest(fit, X, k, goal, seeds):
     """The call that reaches the goal in the fewest iterations, on whichever seed does."""
     reached, fallback = [], None
     for seed in range(seeds):
-        last = np.inf
+        call = partial(fit, X, k, seed)
+        if seeds > 1 and (found := error(X, call())) > goal:  # which spares it the whole ladder
+            fallback = _remarking(call, f"never within 0.1%: error {found:.6f}")
+            continue
         for max_iter in _LADDER:
             call = partial(fit, X, k, seed, max_iter=max_iter)
-            if (found := error(X, call())) <= goal:
+            if error(X, call()) <= goal:
                 reached.append((max_iter, seed, call))
                 break
-            if max_iter > 30 and abs(last - found) < 0.01 * (found - goal):
-                break  # it has settled elsewhere
-            last = found
-        fallback = _remarking(call, f"never within 0.1%: error {found:.6f}")
     if not reached:
-        return fallback
+        return fallback or _remarking(call, "never within 0.1%")
     max_iter, _, call = min(reached)
     return _remarking(call, f"{max_iter} iterations; reached on {len(reached)} of {seeds} seeds")
 
@@ -90,7 +89,7 @@ def _race(name):
 
 
 def _whole(load, k, peers=(), greedy=False, **options):
-    """Whole fits, each at its own stopping rule. The errors are found beforehand, untimed."""
+    """Whole fits, each at its own stopping rule."""
     X = load()
     calls = {"hullfit": partial(_hullfit, X, k, **options)}
     if greedy:
@@ -98,7 +97,11 @@ def _whole(load, k, peers=(), greedy=False, **options):
     if not peers:
         return calls
     calls |= {who: partial(_CONTENDERS[who], np.ascontiguousarray(X), k) for who in _able(peers, X)}
-    return {who: _remarking(call, f"error {error(X, call()):.6f}") for who, call in calls.items()}
+    return {who: lambda call=call: partial(_error_remark, X, call()) for who, call in calls.items()}
+
+
+def _error_remark(X, archetypes):
+    return f"error {error(X, archetypes):.6f}"
 
 
 def _with_gaps():
@@ -167,5 +170,5 @@ JOBS = [
     Job("archetypes: 1,000,000 × 50", partial(_whole, partial(synthetic, 10**6), 10), large=True),
     Job("archetypes: k = 100, digits", partial(_whole, digits, 100), large=True),
     Job("frame: 100,000 × 3", partial(_frame, 100_000, 3)),
-    Job("frame: 2,000 × 8", partial(_frame, 2000, 8)),
+    Job("frame: 2,000 × 7", partial(_frame, 2000, 7)),
 ]

@@ -136,6 +136,10 @@ def _command(*scene):
         angle = np.degrees(np.arccos(min(cosine, 1)))
         return f"{memory}, k = {len(found)} of 8, rare material at {angle:.2f}°"
 
+    os.sync()
+    with path.open("rb") as file:  # so that both find it alike in the page cache
+        while file.read(2**24):
+            pass
     return {"hullfit": unmix, "limit": partial(_read_and_multiply, path)}
 
 
