@@ -59,11 +59,11 @@ def _products(
 ) -> None:
     k, d = directions.shape
     # The next rows are d cache lines in either order. Each loop asks for half of them.
-    pace = WIDTH if X.strides[1] < X.strides[0] else 1
+    ahead, pace = (WIDTH, WIDTH) if X.strides[1] < X.strides[0] else (2 * WIDTH, 1)
     for first in range(0, len(X), WIDTH):
         total = spread(0.0)
         for f in range(d):
-            prefetch(X, first + WIDTH, pace * (f >> 1))
+            prefetch(X, first + ahead, pace * (f >> 1))
             y = gather(X, first, columns[f]) - centre[f]
             store(tile, f, y)
             total += y * y
@@ -73,7 +73,7 @@ def _products(
             j3, j4 = min(j0 + 3, k - 1), min(j0 + 4, k - 1)
             s0 = s1 = s2 = s3 = s4 = spread(0.0)
             for f in range(d):
-                prefetch(X, first + WIDTH, pace * ((d + f) >> 1))
+                prefetch(X, first + ahead, pace * ((d + f) >> 1))
                 y = load(tile, f)
                 s0 += y * item(directions, j0, f)
                 s1 += y * item(directions, j1, f)
