@@ -2,6 +2,7 @@
 
 import contextlib
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
@@ -13,10 +14,15 @@ from hullfit.selfdict.admm import Admm
 
 
 def admm(X, optimum, radius=None, fidelity=None):
-    """ADMM at its best: told the optimum, it stops at equal accuracy and need not prove it."""
+    """ADMM at its best: told the optimum, it stops at equal accuracy and need not prove it.
+
+    It is cut off after 400 steps, and its time is then less than it needs.
+    """
     solver = Admm(as_rows(X), radius, fidelity, np.inf, 1e-4)
     solver._bound = lambda: optimum
-    return solver.solve(p=1)
+    with patch("hullfit.selfdict.admm._MAX_STEPS", 400):
+        result = solver.solve(p=1)
+    return f"{result.objective:.4f}" + ", cut off" * (not result.converged)
 
 
 def race(n, snr, peers=(), k=10, fidelity=None, dtype=np.float64):
@@ -26,7 +32,7 @@ def race(n, snr, peers=(), k=10, fidelity=None, dtype=np.float64):
     calls = {
         "hullfit": lambda: f"{hullfit.self_dictionary(X, **setting).objective:.4f}",
         "CVXPY": lambda: f"{solve_with_cvxpy(X, **setting):.4f}",
-        "ADMM": lambda: f"{admm(X, optimum, **setting).objective:.4f}",
+        "ADMM": lambda: admm(X, optimum, **setting),
         "limit": lambda: X @ X[:k].T,
     }
     return {name: calls[name] for name in ("hullfit", *peers)}

@@ -16,7 +16,9 @@ def spectra(n, k, dtype=np.float64):
     A = A.astype(dtype)
     calls = {"hullfit": lambda: hullfit.simplex_lstsq(X, A), "limit": lambda: X @ A.T}
     if n <= 100_000:
-        calls["SPAMS"] = lambda: spams.decompSimplex(X.T, A.T, computeXtX=True)
+        # In float32 SPAMS is tens of times slower, so it gets float64, converted beforehand.
+        columns = X.astype(float, copy=False).T, A.astype(float).T
+        calls["SPAMS"] = lambda: spams.decompSimplex(*columns, computeXtX=True)
     return calls
 
 

@@ -53,22 +53,24 @@ class Ordinary:
         correlation = summary.covariance / np.outer(scales, scales) + 1e-8 * np.eye(d)
         self.whitener = np.linalg.inv(np.linalg.cholesky(correlation)).T / scales[:, None]
         self.judges = self.count > 4 * d
+        self.precision = self.whitener @ self.whitener.T
+        # Each run of bands, and the covariance of its errors when predicted from all the others.
+        lengths = (1, _RUN) if d >= _RUN * _LEAST_BANDS / 2 else (1,)
+        self.runs = [np.arange(d - length + 1)[:, None] + np.arange(length) for length in lengths]
+        blocks = (self.precision[runs[:, :, None], runs[:, None]] for runs in self.runs)
+        self.covariances = list(map(np.linalg.inv, blocks))
 
     def spiked(self, pixels: np.ndarray) -> np.ndarray:
         """Which pixels owe most of their oddness to one band, or to gross errors in a few."""
         d, spiked = len(self.whitener), np.zeros(len(pixels), bool)
         if d < _LEAST_BANDS or not self.judges:
             return spiked
-        white = pixels @ self.whitener
-        bars = np.maximum((np.einsum("ij,ij->i", white, white) - d) / 2, _SPIKE**2)
-        pulls, levels = white @ self.whitener.T, np.sqrt(np.mean(pixels**2, axis=1))
-        for length in (1, _RUN) if d >= _RUN * _LEAST_BANDS / 2 else (1,):
-            # Each run's errors, when it is predicted from all the other bands, and their oddness.
-            runs = np.arange(d - length + 1)[:, None] + np.arange(length)
-            blocks = self.whitener[runs] @ self.whitener[runs].transpose(0, 2, 1)
-            errors = np.linalg.inv(blocks) @ pulls.T[runs]
-            odd = np.einsum("rbi,rbi->ri", errors, pulls.T[runs]) > bars
-            if length > 1:  # a narrow absorption is slighter than this
+        pulls, levels = self.precision @ pixels.T, np.sqrt(np.mean(pixels**2, axis=1))
+        bars = np.maximum((np.einsum("ij,ji->i", pixels, pulls) - d) / 2, _SPIKE**2)
+        for runs, covariances in zip(self.runs, self.covariances, strict=True):
+            errors = covariances @ (own := pulls[runs])
+            odd = np.einsum("rbi,rbi->ri", errors, own) > bars
+            if runs.shape[1] > 1 and odd.any():  # a narrow absorption is slighter than this
                 odd &= np.abs(errors).max(axis=1) > 0.75 * levels
             spiked |= odd.any(axis=0)
         return spiked
