@@ -60,4 +60,4 @@ def measure(call: Callable[[], object]) -> tuple[float, int, str]:
         remark = call()
         times.append(time.perf_counter() - start)
         remark = remark if isinstance(remark, str) or callable(remark) else ""
-    return min(times), _memory("VmHWM") - before, remark() if callable(remark) else remark
+    return min(times), max(_memory("VmHWM") - before, 0), remark() if callable(remark) else remark
