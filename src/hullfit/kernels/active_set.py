@@ -7,6 +7,8 @@ the objective falls from one minimum to the next and no free set comes back. Not
 allocates or calls BLAS.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hullfit.kernels import basis
@@ -15,7 +17,7 @@ from hullfit.kernels.compiler import helper, inlined
 from hullfit.kernels.lanes import WIDTH, item, load, spread, store
 
 _RESTARTS = 8
-_NONE = np.intp(-1)  # a plain -1 would make Numba compile the callees for that literal too
+_NONE: Any = np.intp(-1)  # a plain -1 would make Numba compile the callees for that literal too
 
 
 @helper

@@ -42,7 +42,7 @@ def scratch(*shape: int) -> np.ndarray:
     """Float64 zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     room = np.zeros(size + 8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // 8
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // 8
     return room[start : start + size].reshape(shape)
 
 

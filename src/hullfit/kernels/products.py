@@ -43,7 +43,7 @@ def _compiled() -> dict[int, Any]:
     """The kernel for each size of float, in any layout, so that no later input compiles again."""
     vector, matrix = types.float64[::1], types.float64[:, ::1]
     others = types.intp[::1], vector, matrix, matrix, matrix, matrix
-    kinds = {4: types.float32, 8: types.float64}
+    kinds: dict[int, Any] = {4: types.float32, 8: types.float64}
     return {size: _products.compile((kind[:, :], *others)) for size, kind in kinds.items()}
 
 
