@@ -35,6 +35,12 @@ def test_count_on_the_public_scenes(public, scores, name):
     assert abs(scores[name][2] - public[name].k) <= 1
 
 
+def test_small_targets_are_found_without_k(public):
+    scene = public["HySU Full"]
+    found = hullfit.unmix(scene.cube, lazy=True).endmembers
+    assert match_one_to_one(found, scene.spectra)[2].max() <= 4.5
+
+
 @pytest.mark.parametrize("variant", ["flipped", "even rows", "upper left", "every 2nd band"])
 def test_variants_of_the_public_scenes(public, variant):
     scenes = [dict(accuracy.variants(scene))[variant] for scene in public.values()]

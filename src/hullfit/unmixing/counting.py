@@ -12,6 +12,7 @@ from hullfit.unmixing.result import Count
 AHEAD = 10  # endmembers that the path runs past any count that it can give
 _WORN = 4.5  # what that many variants take off the misfit; missing materials take off more
 _DROP = 1.6
+_PATCH, _APART = 8, 3.0  # pixels, and times the scene's misfit
 _CLOSE = 3.0  # degrees: half the customary limit of spectral angle mapping
 
 
@@ -27,6 +28,9 @@ def count(groups: Cloud, path: np.ndarray, noise: float, exact: tuple[int, str] 
     worn = (misfits <= _WORN * misfits[later]) & (worst <= _WORN * worst[later]) & (coming < 2)
     worn &= (misfits <= 1.5 * _CLOSE) | (steps == steps[-1])
     close = ((worst <= _CLOSE) & (coming < _DROP)) | (worst <= _CLOSE / 2)
+    # A patch that is far worse fitted than the scene at large is no variant of what is there.
+    patches = np.where(groups.masses >= _PATCH, path, 0).max(axis=1)
+    worn &= (patches <= np.maximum(_APART * misfits, _CLOSE)) | (steps == steps[-1])
     best = int(np.argmax(worn | close)) + 1
     heights = groups.spread()[1][: len(steps) + 1]
     [cliffs] = np.nonzero(
