@@ -67,7 +67,7 @@ def test_optimal_on_awkward_problems(seed):
     assert relative_gap(X, A, simplex_lstsq(X, A, caps=caps, warm_start=start), caps) < 1e-11
 
 
-@pytest.mark.parametrize("k", [3, 10, 20, 50])
+@pytest.mark.parametrize("k", [3, 10, 20, 30, 50])
 def test_optimal_on_library_spectra(usgs, k):
     rng = np.random.default_rng(k)
     X = rng.dirichlet(np.full(k, 0.3), 2000) @ usgs[:k] + 0.01 * rng.standard_normal((2000, 224))

@@ -149,6 +149,15 @@ def test_identical_samples_need_one_of_them(setting, n):
     assert len(result.indices) == 1
 
 
+@pytest.mark.parametrize("level", [0, 0.1])
+def test_a_few_small_differences_among_identical_samples(level):
+    X = np.full((50_000, 3), float(level))
+    X[-3:] += 1e-9 * np.eye(3)
+    result = self_dictionary(X, radius=1e-10)
+    assert len(result.indices) == 4
+    assert distances(X - level, result).max() <= 1.001e-10
+
+
 def test_a_radius_below_the_noise_suggests_one_that_works():
     X, epsilon = planted(3000, 4, 50, 0.02)
     with pytest.raises(ValueError, match=r"more than 60 samples.*below the noise") as error:

@@ -19,6 +19,7 @@ import numpy as np
 from hullfit.blocks import Rows, serial_blas
 from hullfit.blocks.progress import announce
 from hullfit.blocks.rows import Pass
+from hullfit.geometry.products import coordinates
 from hullfit.geometry.simplex import Hull
 from hullfit.selfdict.check import Check, Findings
 from hullfit.selfdict.programme import Programme
@@ -28,6 +29,15 @@ from hullfit.selfdict.reweighting import reweight
 _POOL = 1024  # samples in the first pool, and the most of each kind that a pass adds
 _FEW = 64  # so few samples all go into the programme at once
 _MAX_ROUNDS = 2000
+
+
+def _extent(rows: Rows, centre: np.ndarray) -> float:
+    """The farthest that any row lies from a centre."""
+    squares = rows.reduce(
+        lambda block, _: coordinates(block, centre, centre[None])[1].max(), np.maximum
+    )
+    require_finite(squares)
+    return float(np.sqrt(squares))
 
 
 class Constrained:
@@ -40,9 +50,9 @@ class Constrained:
         self.pool = np.sort(np.random.default_rng(0).choice(n, min(n, self.intake), replace=False))
         self.points = rows.take(self.pool)
         require_finite(self.points)
-        centre = self.points.mean(axis=0)
+        centre = self.points[0] + (self.points - self.points[0]).mean(axis=0)  # exact for copies
         distances = np.linalg.norm(self.points - centre, axis=1)
-        self.programme = Programme(centre, distances.max() or 1.0)
+        self.programme = Programme(centre, distances.max() or _extent(rows, centre) or 1.0)
         self.priced_at = 0  # the size of the support at the last pass that only priced
         self._admit(self.pool if n <= _FEW else self.pool[[distances.argmin()]])
 
