@@ -1,5 +1,6 @@
 """The same passes on a real cluster of worker processes."""
 
+import gc
 import os
 import tracemalloc
 
@@ -73,6 +74,15 @@ def test_weights_stay_lazy_whatever_the_chunks(local):
     weights = hullfit.simplex_lstsq(X, COMPONENTS)
     assert isinstance(weights, da.Array)
     np.testing.assert_allclose(weights, hullfit.simplex_lstsq(X.compute(), COMPONENTS), atol=1e-12)
+
+
+def test_weights_outlive_the_persisted_array_that_they_came_from(local):
+    weights = hullfit.simplex_lstsq(lazy(CHUNK).persist(), COMPONENTS)
+    gc.collect()
+    lazy(2 * CHUNK).sum().compute()  # by when the scheduler has heard of any release
+    np.testing.assert_allclose(
+        weights, hullfit.simplex_lstsq(local[:CHUNK], COMPONENTS), atol=1e-12
+    )
 
 
 def test_the_penalised_problem(local):

@@ -35,6 +35,10 @@ def _chunk_part(chunk: np.ndarray, first_row: int) -> Rows:
     return _Part(rows, range(rows.n_blocks), first_row)
 
 
+def _joined(part: Rows) -> np.ndarray:
+    return np.vstack(list(part.stream(lambda block, _: dense(block))))
+
+
 class DaskRows(Rows):
     """A matrix whose parts are delayed row sources, on whichever scheduler is current."""
 
@@ -49,7 +53,9 @@ class DaskRows(Rows):
             X = X.copy().compute_chunk_sizes()
         if X.numblocks[1] > 1:
             X = X.rechunk({0: "auto", 1: -1})
-        chunks = zip(X.to_delayed().ravel(), X.chunks[0], np.cumsum(X.chunks[0]), strict=True)
+        # Optimising the graph here would let go of the futures of a persisted array.
+        delayed = X.to_delayed(optimize_graph=False).ravel()
+        chunks = zip(delayed, X.chunks[0], np.cumsum(X.chunks[0]), strict=True)
         parts = [dask.delayed(_chunk_part)(chunk, end - n) for chunk, n, end in chunks if n]
         return cls(parts, X.shape, [n for n in X.chunks[0] if n])
 
@@ -93,7 +99,7 @@ class DaskRows(Rows):
     def collect(self, label: str = "") -> Any:
         if not self.heights:
             return super().collect(label)
-        chunks = self._tasks(lambda part: np.vstack(list(part.stream(lambda b, _: dense(b)))))
+        chunks = self._tasks(_joined)
         shapes = [(height, self.shape[1]) for height in self.heights]
         return da.vstack(
             [da.from_delayed(*pair, float) for pair in zip(chunks, shapes, strict=True)]
@@ -104,7 +110,8 @@ class DaskRows(Rows):
         if not self.heights or not (on_cluster or self.shape[0] * self.shape[1] <= KEPT):
             return self
         announce(label)
-        return DaskRows.from_array(self.collect().persist())
+        parts = self._tasks(lambda part: _chunk_part(_joined(part), part.index(0)[0]))
+        return DaskRows(dask.persist(*parts), self.shape, self.heights)
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         def pick(block: Block, index: np.ndarray) -> list[tuple[int, np.ndarray]]:
