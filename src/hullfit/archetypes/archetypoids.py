@@ -21,8 +21,8 @@ def to_rows(sample: Sample, fit: Fit, tol: float) -> tuple[Sample, Fit]:
     if not sample.whole:
         sample, fit = with_neighbours(sample, fit)
     ideal, (k, m) = fit.archetypes, fit.recipes.shape
-    best = sample.loss.read(sample.points, sample.mass, ideal, fit.weights)
-    points, outlying = best.filled, best.squares >= sample.loss.cutoff
+    best = sample.loss.read(ideal, fit.weights)
+    points, outlying = best.filled, best.squares >= sample.cutoff
     count = max(_FEWEST, _EFFORT // (m * k))
 
     def nearest(target: np.ndarray, taken: np.ndarray) -> np.ndarray:
@@ -34,14 +34,14 @@ def to_rows(sample: Sample, fit: Fit, tol: float) -> tuple[Sample, Fit]:
     for j in range(k):
         chosen[j] = nearest(ideal[j], chosen)[0]
     Z = dense(points[chosen])
-    best, j, quiet = sample.loss.read(sample.points, sample.mass, Z, best.weights), 0, 0
+    best, j, quiet = sample.loss.read(Z, best.weights), 0, 0
     while quiet < k:
         pulled = Z[j] + best.pull[j] / (best.curvature[j, j] or 1)
         rows = np.union1d(nearest(ideal[j], chosen), nearest(pulled, chosen))
         for row in rows[~outlying[rows]]:
             swapped = Z.copy()
             swapped[j] = dense(points[[row]])[0]
-            trial = sample.loss.read(sample.points, sample.mass, swapped, best.weights)
+            trial = sample.loss.read(swapped, best.weights)
             if trial.error < best.error - negligible(sample, best.error, tol):
                 Z, best, chosen[j], quiet = swapped, trial, row, 0
         j, quiet = (j + 1) % k, quiet + 1

@@ -9,15 +9,11 @@ farthest along its pull, so the frame of the data is found lazily.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from hullfit.archetypes.loss import Reading
-from hullfit.archetypes.sample import Sample, stack
-from hullfit.blocks import Block
-from hullfit.kernels.simplex import solve_gram
+from hullfit.archetypes.sample import Sample
+from hullfit.kernels.archetypes import revise
 
-_ENTRANTS = 8  # the fewest rows that are offered to a recipe in a round
-_REVISED = 64  # the most rows of a recipe that a round revises one by one; the rest move as one
 _MOMENTUM, _MOST_MOMENTUM = 0.5, 0.8
 _OVERSHOOT = 1.3  # successive over-relaxation: any factor below 2 still lowers the bound
 _HORIZON = 30  # rounds at the present pace in which a trial must be able to catch its rival
@@ -54,7 +50,7 @@ def descend(
     ahead, origin, momentum, calm = fit.archetypes, fit.archetypes, _MOMENTUM, 0
     fit = fit._replace(error=np.inf)
     for _ in range(rounds):
-        reading = sample.loss.read(sample.points, sample.mass, ahead, fit.weights)
+        reading = sample.loss.read(ahead, fit.weights)
         if tilt is not None:
             error = reading.error - 2 * np.vdot(tilt, ahead - origin)
             reading = reading._replace(error=error, pull=reading.pull + tilt)
@@ -74,67 +70,20 @@ def descend(
 
 def _step(sample: Sample, reading: Reading, ahead: np.ndarray, fit: Fit) -> Fit:
     """Minimise the quadratic bound about ``ahead`` over each archetype in turn."""
-    points, curvature, pull = sample.points, reading.curvature, reading.pull
-    if sample.loss.gaps:
-        gaps = np.isnan(points)
-        scores = pull @ np.where(gaps, 0, points).T + (pull * fit.archetypes) @ gaps.T
-    else:
-        scores = pull @ points.T
+    loss, curvature, pull = sample.loss, reading.curvature, reading.pull
+    mixtures, moves = sample.unrelaxed(fit.archetypes) - loss.centre, np.empty_like(ahead)
+    scores = np.ascontiguousarray(pull @ loss.offsets.T)
+    if loss.gaps is not None:
+        loss.gaps.data[:] = 1
+        scores += (loss.gaps @ (pull * mixtures).T).T
     if sample.barred is not None:
         scores[:, sample.barred] = -np.inf
-    if sample.loss.cutoff < np.inf:
-        scores[:, reading.squares >= sample.loss.cutoff] = -np.inf
-    archetypes, recipes = fit.archetypes.copy(), fit.recipes.copy()
-    moves = np.zeros_like(ahead)
-    for j in range(len(ahead)):
-        if curvature[j, j] > 1e-12 * sample.data.mass:
-            target = ahead[j] + _OVERSHOOT * (pull[j] - curvature[j] @ moves) / curvature[j, j]
-            fill = sample.unrelaxed(archetypes[j]) if sample.loss.gaps else None
-            mixture = _revise(recipes[j], points, fill, scores[j], sample.unrelaxed(target))
-            archetypes[j] = sample.relaxed(mixture)
-        moves[j] = archetypes[j] - ahead[j]
+    if loss.cutoff < np.inf:
+        scores[:, reading.squares >= loss.cutoff] = -np.inf
+    recipes, stretch = fit.recipes.copy(), 1 + sample.delta
+    state = mixtures, sample.unrelaxed(ahead) - loss.centre, recipes, moves
+    revise(loss.rows, scores, curvature, pull / stretch, _OVERSHOOT, *state, sample.room)
+    moves *= stretch
     error = reading.error + float(np.vdot(moves, curvature @ moves - 2 * pull))
+    archetypes = sample.relaxed(mixtures + loss.centre)
     return Fit(archetypes, recipes, reading.weights, error, fit.rounds + 1)
-
-
-def _revise(
-    recipe: np.ndarray,
-    points: Block,
-    fill: np.ndarray | None,
-    scores: np.ndarray,
-    target: np.ndarray,
-) -> np.ndarray:
-    """Change a recipe in place to bring its mixture nearest to a target, and return that mixture.
-
-    The rows with the highest scores may enter. The scores are overwritten. Gaps take the values
-    of ``fill``, the present mixture, which so tends to the recipe's mean over observed entries.
-    """
-
-    def take(positions: np.ndarray) -> Block:
-        rows = points[positions]
-        return rows if fill is None else np.where(np.isnan(rows), fill, rows)
-
-    used = rest = (recipe > 0).nonzero()[0]
-    if long := len(used) > _REVISED:  # its work would grow as the cube, so take both extremes
-        ranked, half = used[scores[used].argsort()], _REVISED // 2
-        used, rest = np.concatenate([ranked[:half], ranked[-half:]]), ranked[half:-half]
-    scores[used] = scores[rest] = -np.inf
-    count = min(max(len(used), 2 * _ENTRANTS) // 2, len(scores))
-    entrants = scores.argpartition(-count)[-count:]
-    offered = np.concatenate([used, entrants[scores[entrants] > -np.inf]])
-    rows, shares = take(offered), recipe[offered]
-    if long:
-        lump = recipe[rest].sum()
-        mixture = (recipe[rest] / lump @ take(rest))[None]
-        rows = stack([rows, sparse.csr_array(mixture) if sparse.issparse(rows) else mixture])
-        shares = np.append(shares, lump)
-    if isinstance(rows, np.ndarray):
-        offsets = rows - rows[0]
-        gram, products = offsets @ offsets.T, offsets @ (target - rows[0])
-    else:
-        gram, products = (rows @ rows.T).toarray(), rows @ target
-    shares = solve_gram(gram, products[None], start=shares[None])[0]
-    recipe[offered] = shares[: len(offered)]
-    if long:
-        recipe[rest] *= shares[-1] / lump
-    return shares @ rows

@@ -8,49 +8,91 @@ moving Z by D changes it by at most ⟨D, curvature D⟩ − 2 ⟨D, pull⟩.
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from hullfit.blocks import Block
+from hullfit.blocks import Block, dense
 from hullfit.geometry.simplex import Hull
+from hullfit.kernels.archetypes import fill, tally
+from hullfit.kernels.lanes import padded, scratch
+from hullfit.kernels.simplex import solve_gram
 
 
 class Reading(NamedTuple):
-    """Some rows, as some archetypes fit them."""
+    """Some rows, as some archetypes fit them. Each row x has the fit f, both less the centre."""
 
     weights: np.ndarray
-    squares: np.ndarray  # each row's squared residual
-    influence: np.ndarray  # its mass times the slope of ρ
-    filled: Block  # the rows, with gaps filled from the fit
+    squares: np.ndarray  # ‖x − f‖²
+    influence: np.ndarray  # the row's mass times the slope of ρ
+    own: np.ndarray  # ‖f‖²
+    level: np.ndarray  # f·(x − f)
     error: float
     curvature: np.ndarray
     pull: np.ndarray
 
 
-class Loss(NamedTuple):
-    """Which loss: whether the data have gaps, and the squared residual past which ρ is flat."""
+class Loss:
+    """The loss on a block of rows, which it keeps centred. ρ is flat past the ``cutoff``.
 
-    gaps: bool = False
-    cutoff: float = np.inf
+    Gaps hold the fit of the last reading. Of sparse rows only the fuller columns are centred.
+    """
 
-    def of(self, squares: np.ndarray) -> np.ndarray:
-        """ρ of each squared residual."""
-        if self.cutoff == np.inf:
-            return squares
-        share = np.minimum(squares / self.cutoff, 1)
-        return self.cutoff * share * (1 - share + share**2 / 3)
+    def __init__(self, block: Block, mass: np.ndarray, mean: np.ndarray, cutoff: float) -> None:
+        self.block, self.mass, self.cutoff, self.gaps = block, mass, cutoff, None
+        if sparse.issparse(block):
+            full = np.bincount(block.indices, minlength=len(mean)) > block.shape[0] / 2
+            self.centre = mean * full
+            shift = sparse.csr_array(np.ones((len(mass), 1))) @ sparse.csr_array(self.centre[None])
+            self.offsets = part = sparse.csr_array(block - shift)
+            self.lengths, values = part.multiply(part).sum(axis=1), np.empty((len(mass), 0))
+        else:
+            self.centre, values = mean, scratch(len(mass), padded(len(mean)))
+            self.offsets = np.subtract(block, mean, out=values[:, : len(mean)])
+            self.lengths, part = np.einsum("ij,ij->i", values, values), None
+            if np.isnan(self.lengths).any():
+                self.gaps = part = sparse.csr_array(unseen := np.isnan(self.offsets), dtype=float)
+                self.offsets[unseen] = 0
+                self.lengths = np.einsum("ij,ij->i", values, values)
+        self.rows = values, np.empty(0), np.empty(0, np.intp), np.zeros(len(mass) + 1, np.intp)
+        if part is not None:
+            self.rows = values, part.data, part.indices.astype(np.intp), part.indptr.astype(np.intp)
 
-    def read(
-        self, block: Block, mass: np.ndarray, Z: np.ndarray, start: np.ndarray | None = None
-    ) -> Reading:
-        """Fit the rows with the archetypes Z, from an optional guess at their weights."""
-        weights, squares = Hull(Z).project(block, start)
-        if self.gaps:
-            weights, squares = np.nan_to_num(weights), np.nan_to_num(squares)
-            block = np.where(np.isnan(block), weights @ Z, block)
-        influence = mass
+    def times(self, vectors: np.ndarray) -> np.ndarray:
+        """The centred rows' products with some vectors, of shape (n, vectors)."""
+        products = self.offsets @ vectors.T
+        return products if self.gaps is None else products + self.gaps @ vectors.T
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        """Some rows, dense and with their gaps filled."""
+        rows = dense(self.offsets[positions]) + self.centre
+        return rows if self.gaps is None else rows + dense(self.gaps[positions])
+
+    def read(self, Z: np.ndarray, start: np.ndarray | None = None, pull: bool = True) -> Reading:
+        """Fit the rows with the archetypes Z, from an optional guess at their weights.
+
+        With gaps, a guess gets one step of expectation-maximisation, and no guess the exact fit.
+        """
+        offsets = Z - self.centre
+        gram, products = offsets @ offsets.T, self.offsets @ offsets.T
+        each = np.empty((4, len(self.mass)))
+        each[0] = self.lengths
+        if self.gaps is None:
+            weights = solve_gram(gram, products, start=start)
+        else:
+            columns = offsets.T.copy()
+            if start is None:
+                weights = np.nan_to_num(Hull(Z).weights(self.block), nan=1 / len(Z))
+            else:
+                fill(self.rows, start, columns)
+                weights = solve_gram(gram, products + self.gaps @ columns, start=start)
+            fill(self.rows, weights, columns)
+            products += (added := self.gaps @ columns)
+            each[0] += np.einsum("ij,ij->i", weights, added)
+        curvature, sums = np.zeros_like(gram), np.zeros((len(Z) * pull, padded(Z.shape[1])))
+        room = each, curvature, sums, np.empty(len(Z) + 1, np.uintp)
+        tally(self.rows, self.mass, self.cutoff, weights, products, gram, *room)
+        losses = each[0]
         if self.cutoff < np.inf:
-            influence = mass * np.maximum(1 - squares / self.cutoff, 0) ** 2
-        weighted = weights.T * influence
-        curvature = weighted @ weights
-        pull = weighted @ block - curvature @ Z
-        error = float(mass @ self.of(squares))
-        return Reading(weights, squares, influence, block, error, curvature, pull)
+            share = np.minimum(losses / self.cutoff, 1)
+            losses = self.cutoff * share * (1 - share + share**2 / 3)
+        sums = sums[:, : Z.shape[1]] - curvature @ offsets if pull else sums
+        return Reading(weights, *each, float(self.mass @ losses), curvature, sums)

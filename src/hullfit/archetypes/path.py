@@ -16,7 +16,7 @@ _TRIFLE = 1e-4  # of the first error: smaller gains mark nothing
 def fits_along_path(sample: Sample, most: int, tol: float, rng: np.random.Generator) -> list[Fit]:
     """Fit 1 to ``most`` archetypes, each from the last with one added."""
     centre = sample.data.mean[None]
-    reading = sample.loss.read(sample.points, sample.mass, centre)
+    reading = sample.loss.read(centre)
     error = reading.error - float((reading.pull**2).sum() / reading.curvature.sum())
     fits = [start(sample, 1, rng)._replace(error=error)]  # one row, with the error of the mean
     for _ in track(range(1, most), "Trying each number of archetypes", most - 1):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hullfit.archetypes.descent import Fit, descend, negligible
+from hullfit.archetypes.loss import Loss
 from hullfit.archetypes.sample import Sample, stack
 from hullfit.blocks import Block
-from hullfit.geometry.products import coordinates
 
 _ROUNDS = 8  # on the sample after the first pass; each step that holds doubles them
 _BROUGHT = 64  # rows that a pass brings back for each archetype
@@ -39,12 +39,11 @@ def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray, bend: float = 
 
     A row at y from the mean scores u·y − bend ‖y‖².
     """
-    data, loss = sample.data, sample.loss
+    data, cutoff = sample.data, sample.cutoff
 
     def visit(block: Block, index: np.ndarray) -> _Sweep:
-        reading = loss.read(block, data.mass_of(block, index), Z)
-        products, squares = coordinates(reading.filled, data.mean, directions)
-        scores = np.subtract(products.T, bend * squares, order="C")
+        reading = (loss := Loss(block, data.mass_of(block, index), data.mean, cutoff)).read(Z)
+        scores = np.ascontiguousarray(loss.times(directions).T) - (directions @ loss.centre)[:, None]
         scores[:, reading.influence == 0] = -np.inf
         found = _Sweep(reading.error, reading.pull, scores, block, index).trimmed()
         real = np.flatnonzero((found.scores > -np.inf).any(axis=0))
@@ -63,7 +62,7 @@ def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, F
     length, limit = _ROUNDS, fit.rounds + rounds
     best, tilt = fit._replace(error=np.inf), np.zeros_like(fit.archetypes)
     while True:
-        local = sample.loss.read(sample.points, sample.mass, fit.archetypes, fit.weights)
+        local = sample.loss.read(fit.archetypes, fit.weights)
         found = _sweep(sample, fit.archetypes, local.pull + tilt)
         gain = best.error - found.error
         if gain > 0:
@@ -75,7 +74,7 @@ def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, F
         if 0 <= gain <= small or not length or fit.rounds >= limit:
             return sample, best
         sample, best = _restocked(sample, best, found)
-        before = sample.loss.read(sample.points, sample.mass, best.archetypes, best.weights).error
+        before = sample.loss.read(best.archetypes, best.weights).error
         fit = descend(sample, best, min(length, limit - best.rounds), tol / 5, tilt=tilt)
         if before - fit.error <= small:
             return sample, best._replace(rounds=fit.rounds)

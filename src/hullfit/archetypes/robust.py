@@ -11,6 +11,7 @@ import numpy as np
 
 from hullfit.archetypes.descent import Fit
 from hullfit.archetypes.sample import Sample
+from hullfit.blocks import dense
 from hullfit.geometry.products import coordinates
 
 _REFERENCES = 256  # rows drawn to measure distances to
@@ -29,9 +30,13 @@ def core(sample: Sample, k: int, rng: np.random.Generator) -> Sample:
     A row's reach is the distance within which lies a quarter of one archetype's share of the data.
     """
     drawn = rng.choice(len(sample.mass), _REFERENCES, p=sample.mass / sample.mass.sum())
-    references = sample.rows(drawn)
+    points = sample.points
+    if sample.data.gaps:
+        points = np.where(np.isnan(points), sample.data.mean, points)
+    references = dense(points[drawn])
     references -= (centre := np.median(references, axis=0))
-    points = sample.loss.read(sample.points, sample.mass, centre[None]).filled
+    if sample.data.gaps:
+        points = np.where(np.isnan(sample.points), centre, points)
     products, squares = coordinates(points, centre, references)
     distances = squares[:, None] - 2 * products + (references**2).sum(axis=1)
     reach = np.quantile(distances, max(1 / (4 * k), 4 / _REFERENCES), axis=1)
@@ -48,7 +53,7 @@ def core(sample: Sample, k: int, rng: np.random.Generator) -> Sample:
 
 def with_cutoff(sample: Sample, core: Sample, fit: Fit) -> Sample:
     """The whole sample again, with a cutoff on the scale of the residuals of its core."""
-    squares = core.loss.read(core.points, core.mass, fit.archetypes, fit.weights).squares
+    squares = core.loss.read(fit.archetypes, fit.weights).squares
     least = _NEAR * core.data.scatter / core.data.mass
     cutoff = max(_FAR * _quantile(squares, 0.5, core.mass), least) or np.inf
-    return replace(sample, data=core.data, loss=sample.loss._replace(cutoff=cutoff))
+    return replace(sample, data=core.data, cutoff=cutoff)

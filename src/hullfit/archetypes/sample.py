@@ -7,15 +7,17 @@ their own, so a weight means the same as a repeat.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from hullfit.archetypes.loss import Loss
-from hullfit.blocks import Block, Rows, dense
+from hullfit.blocks import Block, Rows
 from hullfit.geometry.products import coordinates
 from hullfit.geometry.sampling import scramble
+from hullfit.kernels.archetypes import revising_room
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,18 @@ class Sample:
     source: Rows
     data: Data
     whole: bool  # whether it is all the data
-    loss: Loss
+    cutoff: float = np.inf  # of the robust loss
     delta: float = 0.0
     barred: np.ndarray | None = None  # marks rows that no recipe may take up
 
-    def rows(self, positions: np.ndarray) -> np.ndarray:
-        """Some of the points, dense, with the mean in their gaps."""
-        rows = dense(self.points[positions])
-        return np.where(np.isnan(rows), self.data.mean, rows) if self.loss.gaps else rows
+    @cached_property
+    def loss(self) -> Loss:
+        return Loss(self.points, self.mass, self.data.mean, self.cutoff)
+
+    @cached_property
+    def room(self) -> tuple[np.ndarray, ...]:
+        """Scratch space for revising recipes."""
+        return revising_room(self.points)
 
     def relaxed(self, mixtures: np.ndarray) -> np.ndarray:
         """The archetypes that some mixtures of rows stand for."""
@@ -76,7 +82,7 @@ class Sample:
     def compact(self) -> "Sample":
         """For wide data, the same distances in as many coordinates as there are rows."""
         m, d = self.points.shape
-        if d < 2 * m or self.loss.gaps or sparse.issparse(self.points):
+        if d < 2 * m or self.data.gaps or sparse.issparse(self.points):
             return self
         points = np.transpose(np.linalg.qr((self.points - self.data.mean).T, mode="r")).copy()
         return replace(self, points=points, data=replace(self.data, mean=np.zeros(m)))
@@ -190,6 +196,4 @@ def draw(source: Rows, data: Data, size: int, least: int, seed: int) -> Sample:
     found = found._replace(mass=found.mass * np.where(found.farthest(outer), 1, found.boost))
     if len((found := found.merged()).mass) < least and not whole:
         found = found.then(source.reduce(distinct, lambda a, b: a.then(b).merged(least))).merged()
-    return Sample(
-        stack([found.points]), found.numbers, found.mass, source, data, whole, Loss(data.gaps)
-    )
+    return Sample(stack([found.points]), found.numbers, found.mass, source, data, whole)

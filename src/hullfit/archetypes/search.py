@@ -7,7 +7,7 @@ the least useful. If a newcomer has survived, the trial descends, and is kept if
 import numpy as np
 
 from hullfit.archetypes.descent import Fit, descend, negligible
-from hullfit.archetypes.loss import Reading
+from hullfit.archetypes.loss import Loss, Reading
 from hullfit.archetypes.sample import Sample
 from hullfit.blocks import dense
 from hullfit.geometry.products import coordinates
@@ -37,7 +37,7 @@ def start(sample: Sample, k: int, rng: np.random.Generator) -> Fit:
 
 def grow(sample: Sample, fit: Fit, count: int, rng: np.random.Generator) -> Fit:
     """Add archetypes at rows: of some drawn by their errors, those that would help most."""
-    reading = sample.loss.read(sample.points, sample.mass, fit.archetypes, fit.weights)
+    reading = sample.loss.read(fit.archetypes, fit.weights)
     rounding = negligible(sample, 0, 1e-8) / sample.data.mass
     odds = reading.influence * reading.squares * (reading.squares > rounding)
     # Where the fit is perfect, the small constant draws any row that is not an archetype yet.
@@ -45,8 +45,8 @@ def grow(sample: Sample, fit: Fit, count: int, rng: np.random.Generator) -> Fit:
     odds = (odds / (odds.sum() or 1) + 1e-12) * unused
     size = min(_CANDIDATES + 2 * count, int(np.count_nonzero(odds)))
     drawn = rng.choice(len(odds), size, replace=False, p=odds / odds.sum())
-    rows = dense(reading.filled[drawn])
-    gains = _gains(reading, fit.archetypes, rows)
+    rows = sample.loss.take(drawn)
+    gains = _gains(sample.loss, reading, fit.archetypes, rows)
     chosen = most_helpful(np.where(gains > rounding, gains, 0), reading.influence, count)
     new = at_rows(sample, drawn[chosen], rows[chosen])
     return Fit(
@@ -57,15 +57,12 @@ def grow(sample: Sample, fit: Fit, count: int, rng: np.random.Generator) -> Fit:
     )
 
 
-def _gains(reading: Reading, Z: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def _gains(loss: Loss, reading: Reading, Z: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """How far each row's error falls when its fit f may slide towards each candidate c."""
-    centre, weights, size = Z.mean(axis=0), reading.weights, len(candidates)
-    both = np.vstack([candidates, Z]) - centre
-    fitted = weights @ (both[size:] @ both.T)
-    residual = coordinates(reading.filled, centre, both)[0] - fitted
-    own, level = (np.einsum("ij,ij->i", weights, a[:, size:])[:, None] for a in (fitted, residual))
-    lengths = (both[:size] ** 2).sum(axis=1) - 2 * fitted[:, :size] + own  # ‖c − f‖²
-    return segment_gains(residual[:, :size] - level, lengths)
+    candidates = candidates - loss.centre
+    fitted = reading.weights @ ((Z - loss.centre) @ candidates.T)
+    lengths = (candidates**2).sum(axis=1) - 2 * fitted + reading.own[:, None]  # ‖c − f‖²
+    return segment_gains(loss.times(candidates) - fitted - reading.level[:, None], lengths)
 
 
 def segment_gains(slopes: np.ndarray, lengths: np.ndarray) -> np.ndarray:

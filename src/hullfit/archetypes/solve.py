@@ -80,7 +80,7 @@ def solve(
         sample, fit = to_rows(sample, fit, options.tol)
     error, outliers = fit.error, np.empty(0, np.intp)
     if sample.whole or options.robust or options.archetypoids:
-        error, outliers = _score(rows, data, fit, sample.loss.cutoff)
+        error, outliers = _score(rows, data, fit, sample.cutoff)
     share = _share(error, data.scatter)
     return Solution(*_ordered(sample, fit), sample.data.mean, share, outliers, fit.rounds, path)
 
@@ -161,7 +161,7 @@ def _score(rows: Rows, data: Data, fit: Fit, cutoff: float) -> tuple[float, np.n
 
 def _ordered(sample: Sample, fit: Fit) -> tuple[np.ndarray, sparse.csr_array]:
     """The archetypes and their recipes over all the rows, the heaviest first."""
-    reading = sample.loss.read(sample.points, sample.mass, fit.archetypes, fit.weights)
+    reading = sample.loss.read(fit.archetypes, fit.weights)
     totals = reading.influence @ reading.weights / sample.data.mass
     order = np.argsort(-totals.round(6), kind="stable")
     j, positions = np.nonzero(recipes := fit.recipes[order])
