@@ -1,7 +1,7 @@
 """A Numba type for ``WIDTH`` float64 numbers that the CPU's vector units treat as one.
 
 A kernel puts one sample in each lane and then reads like scalar code: ``+ - * /`` act lane by
-lane, a plain number stands for itself in every lane, and ``< >`` give 1.0 or 0.0. LLVM maps the
+lane, a plain number stands for itself in every lane, and ``< > ==`` give 1.0 or 0.0. LLVM maps the
 type to whatever the CPU has (AVX2, AVX-512, NEON), so nothing rests on its loop vectoriser.
 """
 
@@ -75,12 +75,30 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
         _define(getattr(operator, _prefix + _name), getattr(ir.IRBuilder, _instruction))
 _define(operator.lt, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), _ONES, _ZEROS))
 _define(operator.gt, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), _ONES, _ZEROS))
+_define(operator.eq, lambda b, x, y: b.select(b.fcmp_ordered("==", x, y), _ONES, _ZEROS))
 
 
 @intrinsic
 def spread(_: Any, number: Any) -> Any:
     """``number`` in every lane."""
     return _LANES(number), lambda context, builder, _, a: _widen(context, builder, a[0], number)
+
+
+@intrinsic
+def positions(_: Any) -> Any:
+    """Each lane's own number."""
+    return _LANES(), lambda *_: _VECTOR([float(i) for i in range(WIDTH)])
+
+
+@intrinsic
+def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """``chosen`` in the lanes where the condition is not zero. NaN in the other does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        test, *pair = (_widen(context, builder, *a) for a in zip(args, signature.args, strict=True))
+        return builder.select(builder.fcmp_unordered("!=", test, _ZEROS), *pair)
+
+    return _LANES(condition, chosen, otherwise), emit
 
 
 @intrinsic
@@ -101,16 +119,28 @@ def lane(_: Any, value: Any, index: Any) -> Any:
     return types.float64(_LANES, types.intp), lambda _, builder, __, a: builder.extract_element(*a)
 
 
+def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    span = WIDTH
+    while span := span // 2:
+        turn = ir.VectorType(_INT, WIDTH)([(i + span) % WIDTH for i in range(WIDTH)])
+        value = combine(value, builder.shuffle_vector(value, value, turn))
+    return builder.extract_element(value, _INT(0))
+
+
 @intrinsic
 def total(_: Any, value: Any) -> Any:
     """The sum over the lanes."""
+    return types.float64(_LANES), lambda _, builder, __, a: _fold(builder, a[0], builder.fadd)
+
+
+@intrinsic
+def least(_: Any, value: Any) -> Any:
+    """The least of the lanes."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        sums, span = args[0], WIDTH
-        while span := span // 2:
-            turn = ir.VectorType(_INT, WIDTH)([(i + span) % WIDTH for i in range(WIDTH)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, turn))
-        return builder.extract_element(sums, _INT(0))
+        return _fold(
+            builder, args[0], lambda x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y)
+        )
 
     return types.float64(_LANES), emit
 
@@ -149,6 +179,21 @@ def store(_: Any, array: Any, chunk: Any, value: Any) -> Any:
         builder.store(args[2], _slot(context, builder, array, *args[:2]), align=8)
 
     return types.none(array, types.intp, _LANES), emit
+
+
+@intrinsic
+def lookup(_: Any, array: Any, index: Any) -> Any:
+    """``array.flat[index]`` for each lane's own index, in a contiguous float64 array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data, result = context.make_array(array)(context, builder, args[0]).data, _ZEROS
+        offsets = builder.fptosi(args[1], ir.VectorType(_INT, WIDTH))
+        for i in range(WIDTH):
+            address = builder.gep(data, [builder.extract_element(offsets, _INT(i))])
+            result = builder.insert_element(result, builder.load(address), _INT(i))
+        return result
+
+    return _LANES(array, _LANES), emit
 
 
 @intrinsic

@@ -1,20 +1,18 @@
 """Least squares over a capped simplex for a block of samples, from inner products alone.
 
-Block pivoting takes ``WIDTH`` samples at a time where that pays, and the active-set method
-finishes each one that it has not proved optimal. With many components, splitting gives
-both of them a start.
+Block pivoting for a few components, and bordering for more, take ``WIDTH`` samples at a time.
+The active-set method finishes each sample that they have not proved optimal.
 """
 
 import numpy as np
 
-from hullfit.kernels import active_set, basis, pivoting, splitting
+from hullfit.kernels import active_set, basis, bordering, pivoting
 from hullfit.kernels.compiler import contiguous, helper, kernel
 from hullfit.kernels.lanes import WIDTH, lane, padded, scratch, spread
 
 _ROUNDING = 5e-14
 _RIDGE = 1e-14
-_MOST_FOR_PIVOTING = 32  # its work grows as k³, and from here the active-set method is quicker
-_GUESSED = range(24, 101)  # numbers of components for which a first guess pays
+_MOST_FOR_PIVOTING = 16  # its work grows as k³, however few weights are above 0
 _NO_LANES = np.empty((2, 0, WIDTH))
 
 
@@ -31,19 +29,21 @@ def solve_gram(
     data first: the answer is exact to about 1e-12 of the largest entry of G and b.
     """
     (n, k), shared = products.shape, gram.size == products.shape[1] ** 2
-    if start is None and caps is None and shared and k in _GUESSED and n >= 256:
-        weights = splitting.guess(gram.reshape(k, k), products)
-    else:
-        weights = None if start is None else np.array(start, float, order="C")
-    warm = weights is not None
-    weights = np.zeros((n, k)) if weights is None else weights
-    # Pivoting knows no caps, so it would only spoil a guess that does.
-    together = shared and n >= WIDTH and k <= _MOST_FOR_PIVOTING and (caps is None or not warm)
+    warm = start is not None
+    weights = np.array(start, float, order="C") if warm else np.empty((n, k))
+    # The methods in lanes know no caps, so they would only spoil a guess that does.
+    together = shared and n >= WIDTH and (caps is None or not warm)
     room = scratch(basis.BASIS + 2 * k + 1, padded(k))
     room[-1, :k] = np.inf if caps is None else np.where(caps < 1, caps, np.inf)
-    lanes = scratch(2, (pivoting.VECTORS + k) * k, WIDTH) if together else _NO_LANES
-    arrays = contiguous(gram.reshape(-1, k, k)), contiguous(products), room[-1], weights
-    _solve(*arrays, warm, room[:k], np.empty(k, np.intp), room[k:-1], lanes)
+    arrays = contiguous(gram.reshape(-1, k, k)), contiguous(products), room[-1], weights, warm
+    settled, lanes = np.zeros(n, bool), _NO_LANES
+    if not together:
+        weights[:] = weights if warm else 0
+    elif k <= _MOST_FOR_PIVOTING:
+        lanes = scratch(2, (pivoting.VECTORS + k) * k, WIDTH)
+    else:
+        _border(*arrays, room[:k], settled, *bordering.room(k))
+    _solve(*arrays, room[:k], settled, np.empty(k, np.intp), room[k:-1], lanes)
     return weights
 
 
@@ -65,6 +65,22 @@ def _regularise(gram: np.ndarray, M: np.ndarray) -> float:
 
 
 @kernel
+def _border(
+    grams: np.ndarray,
+    products: np.ndarray,
+    caps: np.ndarray,
+    weights: np.ndarray,
+    warm: bool,
+    M: np.ndarray,
+    settled: np.ndarray,
+    rows: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    scale = _regularise(grams[0], M)
+    bordering.solve(M, products, caps, scale, _ROUNDING, weights, warm, settled, rows, work)
+
+
+@kernel
 def _solve(
     grams: np.ndarray,
     products: np.ndarray,
@@ -72,6 +88,7 @@ def _solve(
     weights: np.ndarray,
     warm: bool,
     M: np.ndarray,
+    settled: np.ndarray,
     free: np.ndarray,
     work: np.ndarray,
     lanes: np.ndarray,
@@ -84,7 +101,7 @@ def _solve(
             unsettled = pivoting.solve(
                 M, products, caps, _ROUNDING * scale, weights, i, warm, lanes
             )
-        if lane(unsettled, i % WIDTH) != 0.0:
+        if lane(unsettled, i % WIDTH) != 0.0 and not settled[i]:
             reach = scale
             for j in range(k):
                 reach = max(reach, abs(products[i, j]))
