@@ -1,12 +1,48 @@
-"""``simplex_lstsq`` on USGS mixtures, beside SPAMS and the one product that it needs."""
+"""``simplex_lstsq`` on real pixels and USGS mixtures, beside SPAMS and the product it needs."""
 
 from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.io import loadmat
 
 import hullfit
-from benchmarks.harness import Job, usgs_mixtures
+from benchmarks.harness import DATA, Job, usgs_mixtures
+
+
+def cuprite_and_usgs(step):
+    X = loadmat(DATA / "cuprite" / "Rcuprite50x90x188.mat")["Rcuprite50x90x188"] / 10_000
+    bands = loadmat(DATA / "cuprite" / "Cuprite_GT_nEnd12.mat")["slctBnds"].ravel() - 1
+    library = loadmat(DATA / "usgs" / "USGS_1995_Library.mat")["datalib"][bands, 3:]
+    return X.reshape(-1, 188), library.T[::step]
+
+
+def jasper(step):
+    X = loadmat(DATA / "jasper" / "jasperRidge2_R198.mat")["Y"] / 5000
+    return X.T, loadmat(DATA / "jasper" / "spectral_library_jasperRidge.mat")["A"].T[::step]
+
+
+def samson(step):
+    X = loadmat(DATA / "samson" / "Samson.mat")["V"]
+    return X.T, loadmat(DATA / "samson" / "spectral_library_samson.mat")["A"].T[::step]
+
+
+def berlin(step):
+    X = hullfit.read_cube(DATA / "berlin" / "EnMAP_BerlinUrbanGradient.bsq").read()
+    library = hullfit.read_library(DATA / "formats" / "berlin" / "library_berlin.sli")
+    return X.reshape(-1, 177) / 10_000, library.spectra[::step] / 10_000
+
+
+def real(scene, step):
+    """A scene's pixels, with every ``step``-th spectrum of its library."""
+    import spams
+
+    X, A = (np.ascontiguousarray(array, float) for array in scene(step))
+    return {
+        "hullfit": lambda: hullfit.simplex_lstsq(X, A),
+        "SPAMS": lambda: spams.decompSimplex(X.T, A.T, computeXtX=True),
+        "limit": lambda: X @ A.T,
+    }
 
 
 def spectra(n, k, dtype=np.float64):
@@ -39,7 +75,19 @@ def shaped(n, d, k, density=None):
     }
 
 
+_SCENES = [  # with the size of each one's library
+    ("Cuprite 4,500 × 188", cuprite_and_usgs, 498, (40, 20, 10, 5, 2, 1)),
+    ("Jasper 10,000 × 198", jasper, 529, (34, 7, 3, 1)),
+    ("Samson 9,025 × 156", samson, 105, (7, 1)),
+    ("Berlin 4,800 × 177", berlin, 75, (4, 1)),
+]
+
 JOBS = [
+    *(
+        Job(f"simplex_lstsq real {name}, k = {len(range(0, k, step))}", partial(real, scene, step))
+        for name, scene, k, steps in _SCENES
+        for step in steps
+    ),
     *(
         Job(f"simplex_lstsq 100,000 × 224, k = {k}", partial(spectra, 100_000, k))
         for k in (3, 5, 10, 20, 30, 50)

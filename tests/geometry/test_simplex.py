@@ -1,4 +1,6 @@
+import itertools
 import tracemalloc
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from benchmarks.jobs.simplex import cuprite_and_usgs
 from hullfit import simplex_lstsq
 from hullfit.geometry.simplex import Hull
 
@@ -67,11 +70,27 @@ def test_optimal_on_awkward_problems(seed):
     assert relative_gap(X, A, simplex_lstsq(X, A, caps=caps, warm_start=start), caps) < 1e-11
 
 
-@pytest.mark.parametrize("k", [3, 10, 20, 30, 50])
+@pytest.mark.parametrize("k", [3, 10, 20, 30, 50, 62])
 def test_optimal_on_library_spectra(usgs, k):
     rng = np.random.default_rng(k)
     X = rng.dirichlet(np.full(k, 0.3), 2000) @ usgs[:k] + 0.01 * rng.standard_normal((2000, 224))
     assert relative_gap(X, usgs[:k], simplex_lstsq(X, usgs[:k])) < 1e-12
+
+
+@pytest.mark.parametrize("step", [40, 25, 5, 1])
+def test_optimal_on_real_pixels_with_a_library(data, step):
+    X, A = cuprite_and_usgs(step)
+    weights = simplex_lstsq(X[::9], A)
+    assert relative_gap(X[::9], A, weights) < 1e-12
+    assert relative_gap(X[1::9], A, simplex_lstsq(X[1::9], A, warm_start=weights)) < 1e-12
+
+
+def test_optimal_with_hundreds_of_weights_above_zero():
+    rng = np.random.default_rng(0)
+    A = rng.standard_normal((200, 300))
+    X = rng.dirichlet(np.ones(200), 9) @ A + 0.01 * rng.standard_normal((9, 300))
+    for start in (None, np.ones((9, 200))):
+        assert relative_gap(X, A, simplex_lstsq(X, A, warm_start=start)) < 1e-12
 
 
 @pytest.mark.parametrize("caps", [None, 0.3])
@@ -82,6 +101,47 @@ def test_agrees_with_cvxpy(caps):
     problem = cp.Problem(cp.Minimize(cp.sum_squares(W @ A - X)), rules)
     problem.solve(cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12)
     np.testing.assert_allclose(simplex_lstsq(X, A, caps=caps), W.value, atol=1e-6)
+
+
+def rational_weights(x, A, cap):
+    """The optimum in exact arithmetic: try each variable at 0, free and at its cap."""
+    seen = ~np.isnan(x)
+    exact = np.frompyfunc(Fraction, 1, 1)
+    P, k = exact(A[:, seen]) - exact(x[seen]), len(A)
+    G = P @ P.T
+    for sides in map(np.array, itertools.product((-1, 0, 1) if cap else (-1, 0), repeat=k)):
+        w, free = exact((sides > 0) * (cap or 1)), np.flatnonzero(sides == 0)
+        if not len(free):
+            continue
+        K = exact(np.ones((len(free) + 1, len(free) + 2)))
+        K[:-1, :-2], K[:-1, -1], K[-1, -2:] = G[np.ix_(free, free)], -G[free] @ w, (0, 1 - w.sum())
+        for i in range(len(K)):  # Gauss-Jordan elimination
+            pivot = K[i] / K[i, i]
+            K -= np.outer(K[:, i], pivot)
+            K[i] = pivot
+        w[free] = K[:-1, -1]
+        if 0 <= w.min() <= w.max() <= (cap or 1) and (sides * (G @ w + K[-1, -1]) <= 0).all():
+            return w.astype(float)
+    raise AssertionError("no optimum")
+
+
+@pytest.mark.parametrize("cap", [None, 0.375])
+@pytest.mark.parametrize("size", [1e3, 1e5, 1e7, 1e10])
+@pytest.mark.parametrize("kind", ["column", "rotated", "tied", "graded", "gaps", "component"])
+def test_exact_across_orders_of_magnitude(kind, size, cap):
+    X, A = mixtures(n=9, k=4, d=7)
+    if kind == "component":
+        A[0] += size
+    else:
+        if kind == "tied":
+            A[:, 0], X[:, 0] = [0, 0, 1, 1], np.arange(9) % 3
+        factors = size ** (np.linspace(1, 0, 7) if kind == "graded" else np.eye(7)[0])
+        turn = np.linalg.qr(X.T @ X)[0] if kind == "rotated" else np.eye(7)
+        X, A = X * factors @ turn, A * factors @ turn
+    if kind == "gaps":
+        X[np.arange(7), np.arange(7)] = np.nan
+    expected = [rational_weights(x, A, cap) for x in X]
+    np.testing.assert_allclose(simplex_lstsq(X, A, caps=cap), expected, rtol=0, atol=1e-5)
 
 
 def test_gaps_are_fitted_on_the_other_entries():

@@ -6,9 +6,11 @@ import numpy as np
 
 from hullfit.blocks import Block, as_rows, dense
 from hullfit.geometry.products import coordinates
-from hullfit.kernels.simplex import solve_gram
+from hullfit.kernels.orthogonal import refine
+from hullfit.kernels.simplex import objectives, solve_gram
 
 MAX_COMPONENTS = 5000
+_FINE = 1e-7  # of the largest squared length. Above it, inner products give weights to about 1e-7
 
 
 class Hull:
@@ -43,10 +45,8 @@ class Hull:
         products[gappy] = 0
         weights = solve_gram(self.gram, products, caps=self.caps, start=start)
         if measure:
-            squares += np.einsum("ij,ij->i", weights, weights @ self.gram - 2 * products)
-        step = max(2**22 // (self.gram.size + len(self.centre)), 1)
-        for first in range(0, len(gappy), step):
-            rows = gappy[first : first + step]
+            squares += objectives(self.gram, products, weights)
+        for rows in _batches(gappy, self.gram.size + len(self.centre)):
             guess = None if start is None else start[rows]
             weights[rows], squares[rows] = self._with_gaps(dense(block[rows]), guess)
         return weights, np.maximum(squares, 0)
@@ -66,6 +66,42 @@ class Hull:
             weights[rows] = solve_gram(grams, Y @ self.offsets.T, caps=self.caps, start=guess)
             squares[rows] = ((Y - weights[rows] @ self.offsets) ** 2).sum(axis=1, where=seen)
         return weights, squares
+
+
+class ExactHull(Hull):
+    """A hull whose weights stay exact where its widths differ by many orders of magnitude.
+
+    If it is thin in some direction, a sample that lies at a fine distance from it, or leans on a
+    component at a fine distance from another, is solved again without inner products.
+    """
+
+    def __init__(self, components: np.ndarray, caps: np.ndarray | None = None) -> None:
+        super().__init__(components, caps)
+        self.observed = components.take(self.columns, axis=1)
+        (k, d), squares = self.offsets.shape, self.gram.diagonal()
+        self.fine = _FINE * squares.max()
+        widths = np.linalg.eigvalsh(self.offsets.T @ self.offsets if k > d else self.gram)
+        self.thin = (widths[int(k <= d) :] < self.fine).any()  # k points span k − 1 directions
+        neighbours = squares[:, None] + squares - 2 * self.gram < self.fine
+        self.crowded = np.flatnonzero(neighbours.sum(axis=1) > 1)
+
+    def weights(self, block: Block, start: np.ndarray | None = None) -> np.ndarray:
+        if not self.thin:
+            return super().weights(block, start)
+        weights, squares = self.project(block, start)
+        doubtful = np.flatnonzero(
+            (squares < self.fine) | (weights[:, self.crowded] > 0).any(axis=1)
+        )
+        for rows in _batches(doubtful, block.shape[1]):
+            X = dense(block[rows]).take(self.columns, axis=1)
+            weights[rows] = refine(self.observed, X, self.caps, weights[rows])
+        return weights
+
+
+def _batches(rows: np.ndarray, width: int) -> list[np.ndarray]:
+    """Runs of rows that take a few million numbers, at ``width`` for each."""
+    step = max(2**22 // width, 1)
+    return [rows[first : first + step] for first in range(0, len(rows), step)]
 
 
 def clearances(corners: np.ndarray, *, conic: bool = False) -> np.ndarray:
@@ -89,7 +125,7 @@ def simplex_lstsq(X: Any, components: Any, *, caps: Any = None, warm_start: Any 
 
     This is fully constrained least squares (FCLS): for each row x of X, minimise
     ‖x − w components‖ over w ≥ 0 with Σw = 1. The solution is exact, also for duplicate or
-    collinear components and for more components than features.
+    collinear components, more components than features, and columns of very different sizes.
 
     Parameters
     ----------
@@ -131,7 +167,7 @@ def simplex_lstsq(X: Any, components: Any, *, caps: Any = None, warm_start: Any 
     start = None if warm_start is None else np.asarray(warm_start)
     if start is not None and start.shape != (n, k):
         raise ValueError(f"warm_start has shape {start.shape}, but the weights have {(n, k)}")
-    hull = Hull(components, _checked_caps(caps, k))
+    hull = ExactHull(components, _checked_caps(caps, k))
 
     def solve(block: Block, index: np.ndarray) -> np.ndarray:
         return hull.weights(block, None if start is None else start[index])

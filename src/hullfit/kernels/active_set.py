@@ -20,6 +20,11 @@ _RESTARTS = 8
 _NONE: Any = np.intp(-1)  # a plain -1 would make Numba compile the callees for that literal too
 
 
+def bounds(caps: np.ndarray | None, k: int) -> np.ndarray:
+    """Caps as the kernels take them: infinite where they cannot bind."""
+    return np.full(k, np.inf) if caps is None else np.where(caps < 1, caps, np.inf)
+
+
 @helper
 def _add(j: int, weight: float, M: np.ndarray, work: np.ndarray) -> None:
     """Add to one weight, and keep the gradient Mw − b in step."""

@@ -25,7 +25,8 @@ def mix(work: np.ndarray, row: int, keep: float, multiple: float, other: int, le
 
 
 @helper
-def _dot(work: np.ndarray, row: int, other: int, length: int) -> float:
+def dot(work: np.ndarray, row: int, other: int, length: int) -> float:
+    """The product of two rows, over at least ``length`` entries."""
     stride, sums = work.shape[1] // WIDTH, spread(0.0)
     for c in range((length + WIDTH - 1) // WIDTH):
         sums += load(work, row * stride + c) * load(work, other * stride + c)
@@ -56,7 +57,7 @@ def _relax(work: np.ndarray, row: int, first: int, size: int) -> float:
     """Add to a row the move that best answers the pull. Returns that move's squared M-norm."""
     square = 0.0
     for i in range(first, size - 1):
-        work[_MULTIPLES, i] = multiple = -_dot(work, BASIS + i, _PULL, size)
+        work[_MULTIPLES, i] = multiple = -dot(work, BASIS + i, _PULL, size)
         square += multiple * multiple
     _combine(work, row, first, size)
     return square
@@ -91,11 +92,11 @@ def extend(M: np.ndarray, free: np.ndarray, size: int, work: np.ndarray) -> None
     curvature = work[_PULL, size]
     for again in range(3):
         curvature -= _relax(work, row, np.intp(0), size)
-        if curvature > 1e-7 * M[j, j] * _dot(work, row, row, size + 1) or again == 2:
+        if curvature > 1e-7 * M[j, j] * dot(work, row, row, size + 1) or again == 2:
             break
         _image(M, row, free, size + 1, work)  # a nearly flat move has to be orthogonalised again
         _pull(work, IMAGE, free, size + 1)
-        curvature = _dot(work, row, _PULL, size + 1)
+        curvature = dot(work, row, _PULL, size + 1)
     mix(work, row, 1.0 / np.sqrt(max(curvature, 1e-16 * M[j, j])), 0.0, row, size + 1)
 
 

@@ -32,12 +32,13 @@ from hullfit.kernels.lanes import (
     scratch,
     spread,
     store,
-    total,
     where,
 )
 
 _SLOTS = 128  # a sample that needs more is left to ``active_set``
 _REFINEMENTS = 4
+_SECTION = 16  # chunks of WIDTH variables
+_CLEARLY = 1e4  # times the tolerance: more than the rounding that H gathers
 
 # ``work`` holds these vectors for each slot, and after them the lower triangle of H.
 # _WEIGHT is the last feasible point on the way to x, and _USED is 1 unless the slot is empty.
@@ -90,10 +91,10 @@ def _multiply(size: int, work: np.ndarray) -> None:
 
 
 @helper
-def _lowest(rows: np.ndarray, own: int) -> tuple[float, float]:
-    """The least entry of a lane's gradient, and the first variable that has it."""
+def _lowest(rows: np.ndarray, own: int, begin: int, end: int) -> tuple[float, float]:
+    """The least entry in some chunks of a lane's gradient, and the first variable that has it."""
     stride, lowest, chunk = rows.shape[1] // WIDTH, spread(np.inf), spread(0.0)
-    for c in range(stride):
+    for c in range(begin, end):
         slope = load(rows, (_GRADIENT + own) * stride + c)
         chunk = where(slope < lowest, c, chunk)
         lowest = where(slope < lowest, slope, lowest)
@@ -102,22 +103,34 @@ def _lowest(rows: np.ndarray, own: int) -> tuple[float, float]:
 
 
 @inlined
-def _gradient(M: np.ndarray, own: int, size: int, rows: np.ndarray, work: np.ndarray) -> None:
-    """Compute Mw − b at one lane's x."""
+def _price(
+    M: np.ndarray, own: int, size: int, turn: int, enough: float, rows: np.ndarray, work: np.ndarray
+) -> tuple[float, float]:
+    """Compute one lane's gradient Mw − b, and return its least entry and that variable.
+
+    This is partial pricing: it goes round the sections, and stops at an entry below ``enough``.
+    """
     stride = M.shape[1] // WIDTH
-    b, out = own * stride, (_GRADIENT + own) * stride
-    for c0 in range(0, stride, 4):
-        c1, c2, c3 = min(c0 + 1, stride - 1), min(c0 + 2, stride - 1), min(c0 + 3, stride - 1)
-        s0 = s1 = s2 = s3 = spread(0.0)
-        for i in range(1, size):
-            x = item(work, i * _VECTORS + _X, own)
-            row = int(item(work, i * _VECTORS + _VARIABLE, own)) * stride
-            s0 += x * load(M, row + c0)
-            s1 += x * load(M, row + c1)
-            s2 += x * load(M, row + c2)
-            s3 += x * load(M, row + c3)
-        for c, sums in ((c0, s0), (c1, s1), (c2, s2), (c3, s3)):
-            store(rows, out + c, sums - load(rows, b + c))
+    b, out, sections = own * stride, (_GRADIENT + own) * stride, (stride - 1) // _SECTION + 1
+    best, begin = (np.inf, 0.0), turn % sections * _SECTION
+    for _ in range(sections):
+        end = min(begin + _SECTION, stride)
+        for c0 in range(begin, end, 4):
+            c1, c2, c3 = min(c0 + 1, end - 1), min(c0 + 2, end - 1), min(c0 + 3, end - 1)
+            s0 = s1 = s2 = s3 = spread(0.0)
+            for slot in range(_VECTORS, size * _VECTORS, _VECTORS):
+                x, row = item(work, slot + _X, own), int(item(work, slot + _VARIABLE, own)) * stride
+                s0 += x * load(M, row + c0)
+                s1 += x * load(M, row + c1)
+                s2 += x * load(M, row + c2)
+                s3 += x * load(M, row + c3)
+            for c, sums in ((c0, s0), (c1, s1), (c2, s2), (c3, s3)):
+                store(rows, out + c, sums - load(rows, b + c))
+        found = _lowest(rows, own, begin, end)
+        best, begin = found if found[0] < best[0] else best, end if end < stride else 0
+        if best[0] < enough:
+            break
+    return best
 
 
 @inlined
@@ -142,7 +155,7 @@ def _begin(
             for c in range(stride):
                 cost = load(rows, _DIAGONAL * stride + c) - load(rows, own * stride + c)
                 store(rows, (_GRADIENT + own) * stride + c, cost)
-            work[_VECTORS + _VARIABLE, own] = _lowest(rows, own)[1]
+            work[_VECTORS + _VARIABLE, own] = _lowest(rows, own, np.intp(0), stride)[1]
             work[_VECTORS + _WEIGHT, own] = 1.0
     j = load(work, _VECTORS + _VARIABLE)
     corner = lookup(M, j * M.shape[1] + j)
@@ -236,17 +249,17 @@ def _descend(
 ) -> Any:
     """Step until every lane is optimal or given up. Returns the size, and the optimal lanes."""
     going, optimal, refinements = spread(1.0), spread(0.0), spread(0.0)
-    for _ in range(50 + 4 * len(M)):
+    for turn in range(50 + 4 * len(M)):
         blocking = where(going, _advance(size, work), -1.0)
         pricing, entering, slope = going * (blocking < 0.0), spread(0.0), spread(0.0)
-        for own in range(WIDTH):
-            if lane(pricing, own):
-                _gradient(M, own, size, rows, work)
-                value, j = _lowest(rows, own)
-                slope = where(positions() == own, value, slope)
-                entering = where(positions() == own, j, entering)
         level = load(work, _X)
         tolerance = rounding * (scale + where(level > 0.0, level, 0.0 - level))
+        enough = 0.0 - level - _CLEARLY * tolerance
+        for own in range(WIDTH):
+            if lane(pricing, own):
+                value, j = _price(M, own, size, turn, lane(enough, own), rows, work)
+                slope = where(positions() == own, value, slope)
+                entering = where(positions() == own, j, entering)
         wrong = pricing * (slope + level + tolerance < 0.0)
         adding, empty = wrong, spread(size)
         for i in range(size - 1, 0, -1):
@@ -282,7 +295,7 @@ def solve(
     work: np.ndarray,
 ) -> None:
     """Write each row's weights, and whether they are optimal. If not, they are a good guess."""
-    (n, k), stride = products.shape, M.shape[1] // WIDTH
+    n, k = products.shape
     for j in range(k):
         rows[_DIAGONAL, j] = M[j, j] / 2
     for j in range(k, M.shape[1]):

@@ -1,19 +1,19 @@
 """Least squares over a capped simplex for a block of samples, from inner products alone.
 
-Block pivoting for a few components, and bordering for more, take ``WIDTH`` samples at a time.
-The active-set method finishes each sample that they have not proved optimal.
+Block pivoting, where few weights are 0, and bordering, where many are, take ``WIDTH`` samples at a
+time. The active-set method finishes each sample that they have not proved optimal.
 """
 
 import numpy as np
 
 from hullfit.kernels import active_set, basis, bordering, pivoting
 from hullfit.kernels.compiler import contiguous, helper, kernel
-from hullfit.kernels.lanes import WIDTH, lane, padded, scratch, spread
+from hullfit.kernels.lanes import WIDTH, item, lane, padded, scratch
 
 _ROUNDING = 5e-14
 _RIDGE = 1e-14
-_MOST_FOR_PIVOTING = 16  # its work grows as k³, however few weights are above 0
-_NO_LANES = np.empty((2, 0, WIDTH))
+_MOST_FOR_PIVOTING = 32  # components: its work grows as k³, however few weights are above 0
+_FEW_ZEROS = 10
 
 
 def solve_gram(
@@ -28,23 +28,60 @@ def solve_gram(
     ``gram`` is G, (k, k) or one for each row. ``start`` holds a guess at the weights. Centre the
     data first: the answer is exact to about 1e-12 of the largest entry of G and b.
     """
-    (n, k), shared = products.shape, gram.size == products.shape[1] ** 2
-    warm = start is not None
-    weights = np.array(start, float, order="C") if warm else np.empty((n, k))
+    (n, k), warm = products.shape, start is not None
+    grams, settled = contiguous(gram.reshape(-1, k, k)), np.zeros(n, bool)
+    weights = np.array(start, float, order="C") if warm else np.zeros((n, k))
+    bounds = active_set.bounds(caps, k)
+    problem = grams, contiguous(products), bounds, weights, settled, scratch(k, padded(k))
     # The methods in lanes know no caps, so they would only spoil a guess that does.
-    together = shared and n >= WIDTH and (caps is None or not warm)
-    room = scratch(basis.BASIS + 2 * k + 1, padded(k))
-    room[-1, :k] = np.inf if caps is None else np.where(caps < 1, caps, np.inf)
-    arrays = contiguous(gram.reshape(-1, k, k)), contiguous(products), room[-1], weights, warm
-    settled, lanes = np.zeros(n, bool), _NO_LANES
-    if not together:
-        weights[:] = weights if warm else 0
-    elif k <= _MOST_FOR_PIVOTING:
-        lanes = scratch(2, (pivoting.VECTORS + k) * k, WIDTH)
-    else:
-        _border(*arrays, room[:k], settled, *bordering.room(k))
-    _solve(*arrays, room[:k], settled, np.empty(k, np.intp), room[k:-1], lanes)
+    if len(grams) == 1 and n >= WIDTH and (caps is None or not warm):
+        if _pivoting_pays(gram, products, weights if warm else None):
+            _pivot(*problem, warm, scratch(2, (pivoting.VECTORS + k) * k, WIDTH))
+        else:
+            _border(*problem, warm, *bordering.room(k))
+    if not settled.all():
+        _solve(*problem, np.empty(k, np.intp), scratch(basis.BASIS + k, padded(k)))
     return weights
+
+
+def _pivoting_pays(gram: np.ndarray, products: np.ndarray, guess: np.ndarray | None) -> bool:
+    """Whether few weights are 0, by the guess or in a trial. Bordering gains from each that is."""
+    n, k = products.shape
+    if not _FEW_ZEROS + 1 < k <= _MOST_FOR_PIVOTING:
+        return k <= _MOST_FOR_PIVOTING
+    some = np.arange(WIDTH) * (n // WIDTH)
+    zeros = np.zeros((WIDTH, k))  # as a guess, they send the trial to bordering
+    trial = solve_gram(gram, products[some], start=zeros) if guess is None else guess[some]
+    return int(np.count_nonzero(trial <= 0)) <= _FEW_ZEROS * WIDTH
+
+
+def objectives(gram: np.ndarray, products: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's wᵀGw − 2 bᵀw. The work grows with the number of weights above 0."""
+    values, support = np.empty(len(weights)), np.empty(len(gram), np.uintp)
+    _objectives(contiguous(gram), contiguous(products), contiguous(weights), values, support)
+    return values
+
+
+@kernel
+def _objectives(
+    gram: np.ndarray,
+    products: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    support: np.ndarray,
+) -> None:
+    for row in range(len(weights)):
+        size, value = 0, 0.0
+        for j in range(len(gram)):
+            support[size] = j
+            size += item(weights, row, j) != 0.0
+        for a in range(size):
+            j = support[a]
+            half = 0.5 * gram[j, j] * weights[row, j] - products[row, j]
+            for b in range(a):
+                half += gram[j, support[b]] * weights[row, support[b]]
+            value += half * weights[row, j]
+        values[row] = 2.0 * value
 
 
 @helper
@@ -65,14 +102,32 @@ def _regularise(gram: np.ndarray, M: np.ndarray) -> float:
 
 
 @kernel
+def _pivot(
+    grams: np.ndarray,
+    products: np.ndarray,
+    caps: np.ndarray,
+    weights: np.ndarray,
+    settled: np.ndarray,
+    M: np.ndarray,
+    warm: bool,
+    lanes: np.ndarray,
+) -> None:
+    tolerance = _ROUNDING * _regularise(grams[0], M)
+    for first in range(0, len(products), WIDTH):
+        unsettled = pivoting.solve(M, products, caps, tolerance, weights, first, warm, lanes)
+        for own in range(min(WIDTH, len(products) - first)):
+            settled[first + own] = lane(unsettled, own) == 0.0
+
+
+@kernel
 def _border(
     grams: np.ndarray,
     products: np.ndarray,
     caps: np.ndarray,
     weights: np.ndarray,
-    warm: bool,
-    M: np.ndarray,
     settled: np.ndarray,
+    M: np.ndarray,
+    warm: bool,
     rows: np.ndarray,
     work: np.ndarray,
 ) -> None:
@@ -86,22 +141,16 @@ def _solve(
     products: np.ndarray,
     caps: np.ndarray,
     weights: np.ndarray,
-    warm: bool,
-    M: np.ndarray,
     settled: np.ndarray,
+    M: np.ndarray,
     free: np.ndarray,
     work: np.ndarray,
-    lanes: np.ndarray,
 ) -> None:
-    (n, k), unsettled, scale = products.shape, spread(1.0), 0.0
+    (n, k), scale = products.shape, 0.0
     for i in range(n):
         if i < len(grams):
             scale = _regularise(grams[i], M)
-        if lanes.shape[1] and i % WIDTH == 0:
-            unsettled = pivoting.solve(
-                M, products, caps, _ROUNDING * scale, weights, i, warm, lanes
-            )
-        if lane(unsettled, i % WIDTH) != 0.0 and not settled[i]:
+        if not settled[i]:
             reach = scale
             for j in range(k):
                 reach = max(reach, abs(products[i, j]))
