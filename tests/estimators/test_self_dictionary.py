@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hullfit import SelfDictionary
-from hullfit.blocks import Rows, as_rows
+from hullfit.blocks import Rows
 from hullfit.datasets.separable import make_separable
-from hullfit.geometry.cone import cone_lstsq
+from hullfit.geometry.cone import cone_projection
 
 TRUTH = make_separable(700, 5, n_features=40, snr=35, random_state=0)
 TABLES = {"mixtures": np.round(1000 * TRUTH.X), "wine": np.round(10 * load_wine().data)}
@@ -170,7 +170,7 @@ def test_dask_arrays_with_sparse_chunks(conic, n):
 def test_cone_weights_leave_the_residual_of_nnls(k):
     rng = np.random.default_rng(k)
     A, X = rng.random((k, 6)) * np.logspace(-3, 3, k)[:, None], rng.normal(0.5, 1, (50, 6))
-    weights = cone_lstsq(as_rows(X), A)
+    weights = cone_projection(A)(X)[0]
     assert (weights >= 0).all()
     least = [nnls(A.T, x)[1] for x in X]
     np.testing.assert_allclose(np.linalg.norm(X - weights @ A, axis=1), least, atol=1e-7)

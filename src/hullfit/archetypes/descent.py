@@ -16,7 +16,7 @@ from hullfit.kernels.archetypes import revise
 
 _MOMENTUM, _MOST_MOMENTUM = 0.5, 0.8
 _OVERSHOOT = 1.3  # successive over-relaxation: any factor below 2 still lowers the bound
-_HORIZON = 30  # rounds at the present pace in which a trial must be able to catch its rival
+_HORIZON = 15  # rounds at the present pace in which a trial must be able to catch its rival
 
 
 class Fit(NamedTuple):

@@ -61,10 +61,12 @@ class Loss:
         products = self.offsets @ vectors.T
         return products if self.gaps is None else products + self.gaps @ vectors.T
 
-    def take(self, positions: np.ndarray) -> np.ndarray:
+    def take(self, positions: np.ndarray | slice) -> np.ndarray:
         """Some rows, dense and with their gaps filled."""
-        rows = dense(self.offsets[positions]) + self.centre
-        return rows if self.gaps is None else rows + dense(self.gaps[positions])
+        rows = dense(self.block[positions])
+        if self.gaps is None:
+            return rows
+        return np.where(np.isnan(rows), self.centre + dense(self.gaps[positions]), rows)
 
     def read(self, Z: np.ndarray, start: np.ndarray | None = None, pull: bool = True) -> Reading:
         """Fit the rows with the archetypes Z, from an optional guess at their weights.

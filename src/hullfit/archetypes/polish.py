@@ -34,16 +34,18 @@ class _Sweep(NamedTuple):
         return _Sweep(*self[:2], self.scores[:, kept], self.points[kept], self.numbers[kept])
 
 
-def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray, bend: float = 0) -> _Sweep:
-    """One pass: the error and pull at Z, and the best rows for each direction u.
-
-    A row at y from the mean scores u·y − bend ‖y‖².
-    """
+def _sweep(sample: Sample, Z: np.ndarray, directions: np.ndarray | None) -> _Sweep:
+    """One pass: the error and pull at Z, and the best rows for each direction, or nearest Z."""
     data, cutoff = sample.data, sample.cutoff
 
     def visit(block: Block, index: np.ndarray) -> _Sweep:
         reading = (loss := Loss(block, data.mass_of(block, index), data.mean, cutoff)).read(Z)
-        scores = np.ascontiguousarray(loss.times(directions).T) - (directions @ loss.centre)[:, None]
+        if directions is None:
+            offsets = Z - loss.centre
+            scores = (2 * loss.times(offsets) - (offsets**2).sum(axis=1)).T - loss.lengths
+        else:
+            scores = (loss.times(directions) + directions @ (loss.centre - data.mean)).T
+        scores = np.ascontiguousarray(scores)
         scores[:, reading.influence == 0] = -np.inf
         found = _Sweep(reading.error, reading.pull, scores, block, index).trimmed()
         real = np.flatnonzero((found.scores > -np.inf).any(axis=0))
@@ -82,8 +84,7 @@ def polish(sample: Sample, fit: Fit, rounds: int, tol: float) -> tuple[Sample, F
 
 def with_neighbours(sample: Sample, fit: Fit) -> tuple[Sample, Fit]:
     """Add to the sample, in one pass, the rows that lie nearest to each archetype."""
-    Z = fit.archetypes
-    return _restocked(sample, fit, _sweep(sample, Z, Z - sample.data.mean, bend=0.5))
+    return _restocked(sample, fit, _sweep(sample, fit.archetypes, None))
 
 
 def _restocked(sample: Sample, fit: Fit, found: _Sweep) -> tuple[Sample, Fit]:

@@ -1,5 +1,6 @@
 """Archetypal analysis as a scikit-learn estimator."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import fields
 from numbers import Integral, Real
@@ -11,12 +12,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from hullfit.archetypes.path import Path
 from hullfit.archetypes.solve import Options, error_path, solve
 from hullfit.archetypes.stability import stability
 from hullfit.blocks import Block, Rows, dense, serial_blas
 from hullfit.estimators.base import MixtureEstimator
 from hullfit.estimators.kernel_map import KernelMap
-from hullfit.geometry.simplex import Hull, simplex_lstsq
+from hullfit.geometry.scaling import Projection
+from hullfit.geometry.simplex import Hull
 
 MAX_ARCHETYPES = 1000
 _COUNT = Interval(Integral, 1, MAX_ARCHETYPES, closed="both")
@@ -33,9 +36,10 @@ class ArchetypalAnalysis(MixtureEstimator):
     Parameters
     ----------
     n_components : int or "auto"
-        The number of archetypes, at most 1,000. "auto" takes the elbow of `error_path`.
-    max_components : int
-        Where that path ends.
+        The number of archetypes, at most 1,000. "auto" reads it from `error_path`, and is 1, with
+        a warning, if X has no structure.
+    max_components : int, optional
+        Where that path ends. By default at 20, or up to 100 if the choice needs it.
     solver : {"auto", "greedy"}
         "greedy" is GAA: it selects a start from the exact frame, and makes no further search.
     robust : bool
@@ -54,8 +58,8 @@ class ArchetypalAnalysis(MixtureEstimator):
         The search works on a weighted sample of about this many rows, and at least 50 for each
         archetype. Data of up to twice that size are searched whole.
     patience : int
-        The search for a better minimum ends after this many failures in a row, or more when there
-        are more than 10 archetypes. 0 makes no search.
+        The search for a better minimum ends after this many failures in a row for every three
+        archetypes, or after rounds in proportion to it. 0 makes no search.
     max_iter : int
         The most rounds, search included. Large data get as many again for refining on all rows.
     tol : float
@@ -75,6 +79,10 @@ class ArchetypalAnalysis(MixtureEstimator):
         1 − ‖X − W Z‖² / ‖X − mean‖², on the observed entries.
     error_path_ : array or None
         What `error_path` gives, if ``n_components`` is "auto".
+    shuffled_path_ : array or None
+        Its first few errors, for X with each column shuffled.
+    structured_ : bool or None
+        Whether the path lies surely below that one, if ``n_components`` is "auto".
     outliers_ : int array
         The rows that a robust fit ignores.
     mean_ : array of shape (d,)
@@ -95,7 +103,7 @@ class ArchetypalAnalysis(MixtureEstimator):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_components": [_COUNT, StrOptions({"auto"})],
-        "max_components": [_COUNT],
+        "max_components": [_COUNT, None],
         "solver": [StrOptions({"auto", "greedy"})],
         "robust": ["boolean"],
         "delta": [Interval(Real, 0, None, closed="left")],
@@ -114,7 +122,7 @@ class ArchetypalAnalysis(MixtureEstimator):
         self,
         n_components: int | str = "auto",
         *,
-        max_components: int = Options.max_components,
+        max_components: int | None = None,
         solver: str = "auto",
         robust: bool = False,
         delta: float = 0.0,
@@ -160,8 +168,14 @@ class ArchetypalAnalysis(MixtureEstimator):
         if self._map:
             used = np.unique(found.recipes.indices)
             self.components_ = found.recipes[:, used] @ rows.take(used)
-        self.weights_, self.recipes_ = simplex_lstsq(space, found.archetypes), found.recipes
-        self.explained_variance_ratio_, self.error_path_ = 1 - found.error, found.path
+        self.weights_, self.recipes_ = self._weights(space), found.recipes
+        self.explained_variance_ratio_ = 1 - found.error
+        self.error_path_ = self.shuffled_path_ = self.structured_ = None
+        if path := found.path:
+            self.error_path_, self.shuffled_path_ = path.errors, path.shuffled
+            self.structured_ = path.structured
+            for doubt in path.doubts():
+                warnings.warn(doubt, stacklevel=3)
         self.outliers_, self.mean_ = found.outliers, found.mean
         self.n_components_, self.n_iter_ = len(found.archetypes), found.rounds
         return self
@@ -192,7 +206,7 @@ class ArchetypalAnalysis(MixtureEstimator):
         return rows.apply(fill, rows.shape[1]).collect("Filling gaps")
 
     def error_path(self, X: Any, sample_weight: Any = None) -> np.ndarray:
-        """The share of the variance that 1, 2, ... ``max_components`` archetypes leave unexplained.
+        """The share of the variance that 1, 2, ... archetypes leave unexplained.
 
         Each fit starts from the last. For large data the errors are those of the weighted sample,
         and lie a little above a full fit's. The estimator need not be fitted, and does not change.
@@ -204,8 +218,11 @@ class ArchetypalAnalysis(MixtureEstimator):
 
         Returns
         -------
-        errors : array of shape (max_components,)
+        errors : array with an entry for each number
         """
+        return self._path(X, sample_weight).errors
+
+    def _path(self, X: Any, sample_weight: Any) -> Path:
         options, rng = self._options(), self._rng()
         rows = MixtureEstimator()._rows(X, reset=True)
         masses = _masses(sample_weight, rows.shape[0])
@@ -233,8 +250,8 @@ class ArchetypalAnalysis(MixtureEstimator):
         masses = _masses(sample_weight, rows.shape[0])
         return stability(rows, self._archetypes, masses, self._options(), n_resamples, self._rng())
 
-    def _weights(self, rows: Rows) -> Any:
-        return simplex_lstsq(self._space(rows), self._archetypes)
+    def _projection(self) -> Projection:
+        return Hull(self._archetypes).project
 
     def _space(self, rows: Rows) -> Rows:
         return self._map(rows) if self._map else rows

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from hullfit.blocks import Rows, as_rows
 from hullfit.blocks.inputs import is_dask
-from hullfit.geometry.simplex import simplex_lstsq
+from hullfit.geometry.scaling import Projection, explained
+from hullfit.geometry.simplex import Hull
 
 
 class MixtureEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -30,9 +31,17 @@ class MixtureEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         )
 
-    def _weights(self, rows: Rows) -> Any:
-        """The model's weights for validated rows."""
-        return simplex_lstsq(rows, self.components_)
+    def _space(self, rows: Rows) -> Rows:
+        """Validated rows, in the coordinates in which they are fitted."""
+        return rows
+
+    def _projection(self) -> Projection:
+        return Hull(self.components_).project
+
+    def _weights(self, space: Rows) -> Any:
+        project = self._projection()
+        weights = space.apply(lambda block, _: project(block)[0], len(self.components_))
+        return weights.collect("Fitting weights")
 
     def transform(self, X: Any) -> Any:
         """Write each sample as a mixture of the components.
@@ -48,7 +57,25 @@ class MixtureEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             Lazy if X is a Dask array.
         """
         check_is_fitted(self)
-        return self._weights(self._rows(X, reset=False))
+        return self._weights(self._space(self._rows(X, reset=False)))
+
+    def score(self, X: Any, y: None = None) -> float:
+        """The share of the variance of X that mixtures of the components explain.
+
+        It is 1 for a perfect fit, and below 0 for one that is worse than the mean of X.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or Dask array of shape (n, d)
+            Only its observed entries count.
+        y : ignored
+
+        Returns
+        -------
+        score : float
+        """
+        check_is_fitted(self)
+        return explained(self._space(self._rows(X, reset=False)), self._projection())
 
     def inverse_transform(self, X: Any) -> Any:
         """The samples that some weights stand for.

@@ -10,7 +10,8 @@ from hullfit.estimators.base import MixtureEstimator
 from hullfit.extraction.config import Config
 from hullfit.extraction.pipeline import Extraction, extract
 from hullfit.extraction.sample import draw, triage
-from hullfit.geometry.cone import cone_lstsq
+from hullfit.geometry.cone import cone_projection
+from hullfit.geometry.scaling import Projection
 
 MAX_COMPONENTS = 300
 
@@ -202,5 +203,5 @@ class SelfDictionary(MixtureEstimator):
             )
             self.lower_bound_, self.p_ = selection.lower_bound, selection.p
 
-    def _weights(self, rows: Rows) -> Any:
-        return cone_lstsq(rows, self.components_) if self.conic else super()._weights(rows)
+    def _projection(self) -> Projection:
+        return cone_projection(self.components_) if self.conic else super()._projection()

@@ -1,11 +1,10 @@
 """Least squares over a cone: minimise ‖x − w A‖ with w ≥ 0."""
 
-from typing import Any
-
 import numpy as np
 
-from hullfit.blocks import Block, Rows, scale
+from hullfit.blocks import Block, scale
 from hullfit.geometry.products import coordinates
+from hullfit.geometry.scaling import Projection
 from hullfit.geometry.simplex import Hull
 
 _WIDEST = 1e-3  # a cone that is nearly a half-space, or more, is cut off at this depth
@@ -48,8 +47,8 @@ class Cone:
         return weights[:, :-1] * self.stretch, squares
 
 
-def cone_lstsq(rows: Rows, components: np.ndarray) -> Any:
-    """Each row's non-negative weights on the components.
+def cone_projection(components: np.ndarray) -> Projection:
+    """The function that gives a block's non-negative weights, and its squared residuals.
 
     For a unit row the nearest point of the cone has a norm of at most 1. So if the hull of the unit
     components stays δ from the origin, that point's weights add up to at most 1 / δ, and it lies
@@ -57,12 +56,13 @@ def cone_lstsq(rows: Rows, components: np.ndarray) -> Any:
     """
     norms = lengths(components)
     units = components / np.where(norms > 0, norms, 1)
-    origin = np.zeros((1, rows.shape[1]))
+    origin = np.zeros((1, components.shape[1]))
     depth = np.sqrt(Hull(units[norms[:, 0] > 0]).project(origin)[1][0]) if norms.any() else 1.0
     cone = Cone(components, 2 / max(depth, _WIDEST))  # with room to spare for rows that have gaps
 
-    def solve(block: Block, _: np.ndarray) -> np.ndarray:
+    def project(block: Block) -> tuple[np.ndarray, np.ndarray]:
         sizes = lengths(block)
-        return cone.project(scale(block, 1 / np.where(sizes > 0, sizes, 1)))[0] * sizes
+        weights, squares = cone.project(scale(block, 1 / np.where(sizes > 0, sizes, 1)))
+        return weights * sizes, squares * sizes[:, 0] ** 2
 
-    return rows.apply(solve, len(components)).collect("Fitting weights")
+    return project

@@ -1,13 +1,16 @@
 """Columns in different units, brought to a common one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from hullfit.blocks import Block, as_rows, dense
+from hullfit.blocks import Block, Rows, as_rows, dense
 from hullfit.geometry.products import coordinates
+
+Projection = Callable[[Block], tuple[np.ndarray, np.ndarray]]  # to weights and squared residuals
 
 _RARE = 0.05  # the share of non-zero cells below which a column gains no more from being rare
 
@@ -79,6 +82,34 @@ def _column_sums(block: Block, centre: np.ndarray) -> np.ndarray:
     return np.array([n - gaps, nonzero, first, np.einsum("ij,ij->j", Y, Y)])
 
 
+def _column_moments(rows: Rows) -> tuple[np.ndarray, ...]:
+    """Each column's observed cells, non-zero cells, mean and standard deviation."""
+    d = rows.shape[1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        counts, _, first, _ = rows.sum(lambda block, _: _column_sums(block, np.zeros(d)))
+        seen = np.maximum(counts, 1)
+        rough = first / seen
+        _, nonzero, first, second = rows.sum(lambda block, _: _column_sums(block, rough))
+    if not np.isfinite(second).all() or ((rough != 0) & (rough**2 + second < 1e-300)).any():
+        raise ValueError(
+            "The table has a column that is infinite, or too large or too small to square"
+        )
+    mean = rough + first / seen
+    spread = np.sqrt(np.maximum(second / seen - (first / seen) ** 2, 0))
+    spread[spread <= 1e-14 * np.abs(mean)] = 0  # a constant column, but for rounding
+    return counts, nonzero, mean, spread
+
+
+def explained(rows: Rows, project: Projection) -> float:
+    """1 − the squared residuals over the squared distances from the columns' means.
+
+    As for scikit-learn's R², rows that do not vary give 1 if they are fitted exactly, or else 0.
+    """
+    counts, _, _, spread = _column_moments(rows)
+    error, total = rows.sum(lambda block, _: np.nansum(project(block)[1])), counts @ spread**2
+    return float(1 - error / total if total else error == 0)
+
+
 def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
     """Centre the columns of X, unless it is sparse, and divide each by its standard deviation.
 
@@ -86,17 +117,8 @@ def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
     such a column is divided by what its deviation would be if 5% of its cells were like those.
     """
     rows, d = as_rows(X), X.shape[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        counts, _, first, _ = rows.sum(lambda block, _: _column_sums(block, np.zeros(d)))
-        seen = np.maximum(counts, 1)
-        rough = first / seen
-        _, nonzero, first, second = rows.sum(lambda block, _: _column_sums(block, rough))
-    if not np.isfinite(second).all() or ((rough != 0) & (rough**2 + second < 1e-300)).any():
-        raise ValueError("The table has a column too large or too small to square")
-    mean = rough + first / seen
-    spread = np.sqrt(np.maximum(second / seen - (first / seen) ** 2, 0))
-    spread[spread <= 1e-14 * np.abs(mean)] = 0  # a constant column, but for rounding
-    rarity = np.sqrt(np.maximum(_RARE * seen / np.maximum(nonzero, 1), 1))
+    counts, nonzero, mean, spread = _column_moments(rows)
+    rarity = np.sqrt(np.maximum(_RARE * counts / np.maximum(nonzero, 1), 1))
     divisor = np.where(spread > 0, spread * rarity, np.abs(mean) + 1) if standardise else np.ones(d)
     if sparse.issparse(X):
         X = sparse.csr_array(X)

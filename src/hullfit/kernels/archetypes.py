@@ -187,7 +187,10 @@ def revise(
                 gram[a, a], reach = _dot(tile, row, row), max(reach, abs(vectors[_PRODUCTS, a]))
                 base = 0.0 if stored else -_dot(tile, row, _MIXTURE)
                 for b in range(a):
-                    product, i = _dot(tile, row, _OFFSETS + b) if stored else base, offered[first + b]
+                    product, i = (
+                        _dot(tile, row, _OFFSETS + b) if stored else base,
+                        offered[first + b],
+                    )
                     for p in range(indptr[i], 0 if stored else indptr[i + 1]):
                         product += data[p] * item(tile, row, indices[p])
                     gram[a, b] = gram[b, a] = product
@@ -195,7 +198,9 @@ def revise(
                 matrices[1, p] = 0.0
             tolerance = _ROUNDING * max(reach, _regularise(gram, M))
             shares = vectors[_SHARES]
-            active_set.minimise(M, vectors[_PRODUCTS], vectors[_CAPS], tolerance, shares, free, work)
+            active_set.minimise(
+                M, vectors[_PRODUCTS], vectors[_CAPS], tolerance, shares, free, work
+            )
             for a in range(end):
                 i = offered[a]
                 recipe[i] = shares[a - first] if a >= first else recipe[i] * shares[r - 1] / lump
