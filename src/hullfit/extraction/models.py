@@ -26,6 +26,8 @@ _BEYOND = 4  # counts past the chosen one that the path shows
 _SHIFTS = 5, 4  # steps of mean shift: on the coreset, and then on the whole sample
 _MIXED = 0.9  # of the variance: components that explain less describe no mixture
 _FAINT = 0.002  # of the first axis's spread: variation fades below this, and materials do not
+_PURE = 0.9  # corners that only vary lie about this far inside the simplex that holds all variants
+_FEW = 100  # rows, among which too few are pure to show how a material varies
 _SHORTLIST, _MOST_BLUNT = 600, 26  # rows and counts that are tried where there is no model
 
 
@@ -42,6 +44,7 @@ class Found(NamedTuple):
     masses: np.ndarray  # of those points
     radius: float
     selection: Selection | None = None
+    beyond: np.ndarray | None = None  # the components in the columns of X, if no row is pure
 
 
 def under_noise(data: Prepared, k: int | None, config: Config) -> Found | None:
@@ -77,8 +80,8 @@ def under_noise(data: Prepared, k: int | None, config: Config) -> Found | None:
 
     if config.extrapolate and (k or m) == m == dimension > 1:
         inner = settled(order[:m], None)
-        if (outer := minimum_volume(cloud, inner.corners)) is not None:
-            return inner._replace(method="minimum volume", corners=outer)
+        if (outer := minimum_volume(cloud, inner.corners, data.sample.values)) is not None:
+            return inner._replace(method="minimum volume", beyond=outer)
     selection = select(short, short.points[order[:best]], path[m - 1], m, config.p, reach)
     picks = short.snpa(m, selection.picks)[0] if len(selection.picks) < m else selection.picks
     return settled(picks, selection._replace(positions=corners.shortlist))
@@ -95,7 +98,7 @@ def _is_abrupt(data: Prepared, config: Config) -> bool:
 def under_variation(data: Prepared, k: int | None, config: Config) -> Found | None:
     """The corners that the others' variation cannot explain, or None if X is no mixture."""
     axes, asked = data.axes.subspace, config.method == "convex"
-    first = int(config.conic)  # a cone's first axis measures size
+    first = int(config.conic or config.scene)  # a cone's first axis measures size
     shares = axes.variances[first:] / (axes.total - axes.variances[:first].sum() or 1)
     if not asked and (shares.sum() < _MIXED or not data.signal.rank):
         return None
@@ -108,7 +111,8 @@ def under_variation(data: Prepared, k: int | None, config: Config) -> Found | No
         coreset.masses @ coreset.distances(c) ** 2 for c in (best.corners, coreset.mean())
     )
     n_best = len(best.corners)
-    if not config.scene and (1 - left / (whole or 1)) * shares.sum() < _MIXED:
+    few = cloud.masses.sum() < _FEW
+    if few if config.scene else (1 - left / (whole or 1)) * shares.sum() < _MIXED:
         gap = count.eigenvalue_gap(shares, _MIXED, min(data.sample.values.shape))
         if not asked and (k or 1) > gap:
             return None
@@ -134,7 +138,22 @@ def under_variation(data: Prepared, k: int | None, config: Config) -> Found | No
     positions[picks] = [own[0] for own in members]
     fields = n_best, path, groups.masses, path[: len(picks)][-1].max()
     selection = selection._replace(positions=positions)
-    return Found("variation", "convex", cloud, corners, members, *fields, selection)
+    found = Found("variation", "convex", cloud, corners, members, *fields, selection)
+    if config.extrapolate and (outer := _beyond_variation(data, members)) is not None:
+        return found._replace(method="minimum volume", beyond=outer, selection=None)
+    return found
+
+
+def _beyond_variation(data: Prepared, members: refine.Members) -> np.ndarray | None:
+    """Minimum volume on the leading axes, along which errors are as large as on the next one."""
+    axes, values, k = data.axes.subspace, data.sample.values, len(members)
+    if not 1 < k < len(axes.basis):
+        return None
+    points = axes.leading(k).project(values)[0]
+    cloud = Cloud.of_cone(
+        points, data.sample.masses, np.full(len(points), axes.variances[k] ** 0.5)
+    )
+    return minimum_volume(cloud, refine.means(cloud, members), values, _PURE)
 
 
 def without_model(data: Prepared, k: int | None, config: Config) -> Found:

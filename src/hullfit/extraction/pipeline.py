@@ -30,7 +30,9 @@ class Extraction:
     def components(self) -> np.ndarray:
         """The mean of each one's rows, or where only noise blurs them, its denoised corner."""
         signal, values, found = self.data.signal, self.data.sample.values, self.found
-        if found.model != "noise" or not (signal.noise or found.method == "minimum volume"):
+        if found.beyond is not None:
+            return found.beyond
+        if found.model != "noise" or not signal.noise:
             return np.array([dense(values[own]).mean(axis=0) for own in found.members])
         some = evenly(values.shape[0], 2048)  # the cloud is linear in the signal
         back = np.linalg.lstsq(found.cloud.points[some], signal.project(values[some]))[0]
@@ -62,7 +64,7 @@ def _padded(found: Found, k: int) -> Found:
     for own in found.members:
         if not any(own[0] == other[0] or np.isin(own, other).mean() > 0.8 for other in members):
             members.append(own)
-    if len(members) == k:
+    if len(members) == k or (found.beyond is not None and len(found.beyond) == k):
         return found
     picks = cloud.snpa(k, first := [own[0] for own in members])[0]
     picks = first + [pick for pick in picks if pick not in first][: k - len(first)]

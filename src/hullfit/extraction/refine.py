@@ -12,7 +12,7 @@ from hullfit.geometry.sampling import evenly
 
 Members = list[np.ndarray]  # for each component the positions of its rows, the most central first
 
-_PURE = 0.8  # a row with less of a component is mixed, however much that component varies
+PURE = 0.8  # a row with less of a component is mixed, however much that component varies
 _REACH = 3  # standard deviations
 _LEAST = 20  # rows from which to measure a spread
 
@@ -38,7 +38,7 @@ def within_variation(
     errors, shares = residuals / lengths[:, None], (weights * norms(corners)).T
     squares = 2 - 2 * unit(corners) @ unit(cloud.points - residuals).T
     squares += norms(errors) ** 2 / 4  # they have many dimensions
-    squares += shares < _PURE * shares.sum(axis=0)
+    squares += shares < PURE * shares.sum(axis=0)
     least = int(np.clip(cloud.masses.sum() / 10, 1, min(_LEAST, len(lengths))))
     nearest = np.argpartition(squares, least - 1)[:, :least]
     windows = []

@@ -1,59 +1,157 @@
-"""Minimum volume: corners beyond the points, for exact mixtures of which none is pure.
+"""Minimum volume: corners beyond the points, for mixtures of which none is pure.
 
-Such points still reach the faces of the true simplex, wherever a component is absent. So the
-smallest simplex that holds them all, but for noise, is the true one (Craig, 1994).
+Such points still come near the faces of the true simplex, wherever a component is scarce. If they
+fill it evenly and are blurred by logistic noise, the likeliest simplex minimises
+
+    log volume + mean over points of Σ_j softplus(−a_j / σ_j),
+
+where a_j is a point's abundance of corner j, and σ_j the noise in it. As the noise vanishes, that
+is the smallest simplex that holds all the points (Craig, 1994).
+
+A few points leave the faces free to tilt. But components that cannot be negative also lie within an
+outer simplex, and where each has columns of its own, its faces are parallel to the true ones
+(Lawton and Sylvestre, 1971). The second term makes that simplex as large as it can be.
 """
 
 import numpy as np
 
 from hullfit.extraction.cloud import Cloud, norms
+from hullfit.extraction.refine import PURE
 from hullfit.geometry.sampling import evenly
 
 _POINTS = 4096
-_BLUR = 1.5  # standard deviations of noise by which a point may lie outside a face
-_OUTSIDE = 0.01  # the share of points that may lie farther out
-_SOFT = 0.005  # the abundance over which the penalty for that sets in
 _EXCESS = 3  # times the variance that noise alone leaves outside the right corners
+_BLURRED = 0.25  # noise in an abundance above which no face can be seen
+_SMOOTH = np.array([3e-2, 3e-3, 3e-4, 3e-5])  # the least such noise, in one solve after another
+_STEPS, _ABSENT = np.arange(0, 8, 0.25), (0, 0.1, 0.4)  # in scales of noise; shares of the points
+_LOGISTIC = 3**0.5 / np.pi  # the scale of logistic noise of unit variance
+_WORTH = 10  # points for each corner: what the columns count for
+_NEGATIVE = 10  # the price of the outer corners' negative part, as a share of the mean row
+_LEVEL = 0.01  # at which the points reject what the columns say
+_FAINT = 0.02  # of the mean column: a smaller one belongs to no component
 
 
-def minimum_volume(cloud: Cloud, corners: np.ndarray) -> np.ndarray | None:
-    """The corners of the smallest simplex round a cloud.
+class _Problem:
+    """The objective in Q, which takes abundances A of given corners to those of the new, A Q.
 
-    With A the abundances of the given corners, minimise −log det Q + λ Σ max(−A Q − blur, 0).
-    Returns None if the given corners enclose the points already, or those do not pin it down.
+    ``errors`` takes a point's white noise to that of A, and ``spectra`` are the given corners in
+    the data's columns. The variables are a change to Q, then how far out each outer face lies.
     """
-    from scipy.optimize import minimize
 
-    cloud, k = cloud.only(evenly(len(cloud.points), _POINTS)), len(corners)
+    def __init__(self, A: np.ndarray, noises: np.ndarray, errors: np.ndarray, spectra: np.ndarray):
+        self.A, self.noises, self.errors, self.k = A, _LOGISTIC * noises, errors, A.shape[1]
+        self.spectra = spectra / np.linalg.norm(A.mean(axis=0) @ spectra)
+        self.blur = np.median(noises) * np.linalg.norm(errors, axis=0).max()
+
+    def transform(self, x: np.ndarray) -> np.ndarray:
+        change = x[: self.k**2].reshape(self.k, self.k)
+        return np.eye(self.k) + change - change.mean(axis=1, keepdims=True)  # Σ a_j stays 1
+
+    def outer(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The matrix that takes the new corners to the outer ones, then both in the columns."""
+        margins, inner = x[self.k**2 :], np.linalg.solve(self.transform(x), self.spectra)
+        stretch = (1 + margins.sum()) * np.eye(self.k) - margins
+        return stretch, inner, stretch @ inner
+
+    def __call__(
+        self, x: np.ndarray, worth: float, smoothing: float = 1
+    ) -> tuple[float, np.ndarray]:
+        from scipy.special import expit
+
+        A, k, Q = self.A, self.k, self.transform(x)
+        inverse, volume = np.linalg.inv(Q).T, -np.linalg.slogdet(Q)[1]
+        normals = self.errors @ Q
+        sizes = np.linalg.norm(normals, axis=0)
+        scales = smoothing * self.noises * sizes
+        depths = -A @ Q / scales
+        slopes = expit(depths) / len(A)
+        # Blur keeps the volume above 0, however thin the simplex is.
+        level = k * np.median(self.noises) ** 2
+        swell = 1 + level * sizes @ sizes
+        value = volume + (k - 1) / 2 * np.log(swell) + np.logaddexp(0, depths).sum() / len(A)
+        widening = (k - 1) * level / swell - np.sum(slopes * depths, axis=0) / sizes**2
+        gradient = self.errors.T @ (normals * widening) - A.T @ (slopes / scales) - inverse
+        outward = np.zeros(k)
+        if worth:
+            (stretch, inner, outer), growth = self.outer(x), 1 + x[k * k :].sum()
+            negative = np.minimum(outer, 0)
+            size = np.sqrt(np.vdot(negative, negative) + 1e-8)
+            value += worth * (_NEGATIVE * size - volume - (k - 1) * np.log(growth))
+            pull = _NEGATIVE / size * negative @ inner.T
+            gradient += worth * (inverse - inverse @ stretch.T @ pull)
+            outward = worth * (np.trace(pull) - pull.sum(axis=0) - (k - 1) / growth)
+        return value, np.append(gradient - gradient.mean(axis=1, keepdims=True), outward)
+
+    def solve(self, worth: float) -> np.ndarray:
+        from scipy.optimize import minimize
+
+        # A triangle with its tips cut off is a hexagon, which fits in an upside-down triangle too.
+        k = self.k
+        starts = [np.append((s - 1) * np.eye(k), np.zeros(k)) for s in (0.7, -0.6)[: 1 + (k == 3)]]
+        bounds = [(None, None)] * k**2 + [(0, 1)] * k
+        options = {"jac": True, "bounds": bounds, "options": {"maxiter": 300, "ftol": 1e-10}}
+        for smoothing in np.unique(np.maximum(_SMOOTH / self.blur, 1))[::-1]:
+            ends = (minimize(self, x, (worth, smoothing), **options) for x in starts)
+            starts = [min(ends, key=lambda end: end.fun).x]
+        return starts[0]
+
+    def with_columns(self, plain: np.ndarray) -> np.ndarray:
+        """The solution with the outer simplex, if each of its corners has a column to itself.
+
+        A likelihood-ratio test of the points must not prefer the ``plain`` solution to it.
+        """
+        from scipy.special import chdtri
+
+        n, k = self.A.shape
+        x = self.solve(min(_WORTH * k / n, 1))
+        outer = np.maximum(self.outer(x)[2], 0)
+        shares = outer / (outer.sum(axis=0) + _FAINT * outer.sum(axis=0).mean() + 1e-300)
+        lost = 2 * n * (self(x, 0)[0] - self(plain, 0)[0])
+        return x if shares.max(axis=1).min() > PURE and lost < chdtri(k * k - k, _LEVEL) else plain
+
+    def onto_faces(self, Q: np.ndarray) -> np.ndarray:
+        """Move each face in by the likeliest step, if a share of the points may lie right on it.
+
+        Points from which a component is absent would otherwise push its face out by their noise.
+        """
+        from scipy.special import expit
+
+        steps = np.zeros(self.k)
+        scales = max(_SMOOTH[-1] / self.blur, 1) * self.noises * norms(Q.T @ self.errors.T)
+        for j, (a, scale) in enumerate(zip(Q.T @ self.A.T, scales.T, strict=True)):
+            trials = _STEPS * np.median(scale)
+            inside = expit((a - trials[:, None]) / scale) + 1e-300
+            on = (1 - inside) / ((self.k - 1) * scale)
+            fits = np.max([np.log(inside * (1 - p + p * on)).mean(axis=1) for p in _ABSENT], axis=0)
+            steps[j] = trials[np.argmax(fits + (self.k - 1) * trials)]
+        return (Q - steps) / (1 - steps.sum())
+
+
+def minimum_volume(
+    cloud: Cloud, corners: np.ndarray, values: np.ndarray, pure: float = np.inf
+) -> np.ndarray | None:
+    """The corners of the likeliest simplex round a cloud, in the columns of its rows' ``values``.
+
+    The cloud has a dimension for each of the given corners. Returns None if those enclose the
+    points already, or are ``pure`` on average, or if the points do not pin the simplex down.
+    """
+    some, k = evenly(len(cloud.points), _POINTS), len(corners)
+    cloud, values = cloud.only(some), values[some]
     noises, (weights, residuals) = cloud.noises + cloud.rounding, cloud.fit(corners)
     if np.sum((norms(residuals) / noises) ** 2) <= _EXCESS * max(np.sum(weights == 0), 1):
         return None
     inverse = np.linalg.pinv(corners)
     A = cloud.points @ inverse
-    sums = np.maximum(A.sum(axis=1, keepdims=True), 0.1)
-    A, blur, price = A / sums, _BLUR * noises[:, None] / sums, (k - 1) / _OUTSIDE / len(A)
-    noisy = inverse if cloud.conic else inverse[:-1]
-
-    def transform(change: np.ndarray) -> np.ndarray:
-        change = change.reshape(k, k)
-        return np.eye(k) + change - change.mean(axis=1, keepdims=True)  # abundances still sum to 1
-
-    def objective(change: np.ndarray) -> tuple[float, np.ndarray]:
-        Q = transform(change)
-        normals = noisy @ Q
-        sizes = np.linalg.norm(normals, axis=0)
-        depths = np.maximum(-A @ Q - blur * sizes, 0)
-        slopes = np.minimum(depths / _SOFT, 1)
-        penalty = price * np.sum(slopes * (depths - _SOFT / 2 * slopes))
-        gradient = A.T @ slopes + noisy.T @ (normals / sizes * np.sum(slopes * blur, axis=0))
-        gradient = -np.linalg.pinv(Q).T - price * gradient
-        gradient -= gradient.mean(axis=1, keepdims=True)
-        return penalty - np.linalg.slogdet(Q)[1], gradient.ravel()
-
-    # A triangle with its tips cut off is a hexagon, which fits in an upside-down triangle too.
-    starts = [(scale - 1) * np.eye(k).ravel() for scale in (0.6, -0.6)[: 1 + (k == 3)]]
-    options = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": 300}}
-    Q = transform(min((minimize(objective, x, **options) for x in starts), key=lambda r: r.fun).x)
+    sums, spectra = np.maximum(A.sum(axis=1, keepdims=True), 0.1), np.linalg.lstsq(A, values)[0]
+    problem = _Problem(A / sums, noises[:, None] / sums, inverse[: k - (not cloud.conic)], spectra)
+    if problem.blur > _BLURRED:
+        return None
+    x = problem.solve(0)
+    if len(A) < 20 * _WORTH * k:
+        x = problem.with_columns(x)
+    Q = problem.onto_faces(problem.transform(x))
     # A face that no points lie on is free to tilt, which sends corners far from all of them.
-    reached = np.quantile(A @ Q, 0.999, axis=0).min() >= 0.5
-    return np.linalg.pinv(Q) @ corners if reached else None
+    reached = np.quantile(problem.A @ Q, 0.999, axis=0).min() >= min(0.5, 4 / k)
+    collapsed = Q.min() < -0.5  # it leaves the given corners far outside
+    sound = reached and not collapsed and Q.max(axis=0).mean() < pure
+    return np.linalg.solve(Q, spectra) if sound else None

@@ -15,7 +15,7 @@ from hullfit.unmixing.learning import shaded_mixtures
 from hullfit.unmixing.result import Count
 from hullfit.unmixing.survey import Survey
 
-MAX_ENDMEMBERS, MAX_BANDS = 100, 5000
+MAX_ENDMEMBERS = 100
 _MOST = 32  # endmembers that are found unasked
 _DEEP, _ALIKE = 0.2, 0.05  # of the others' brightness, and of its own: a shadow is within both
 
@@ -42,8 +42,6 @@ class Endmembers:
 
 def find_endmembers(seen: Survey, k: int | None, pure_pixels: bool) -> Endmembers:
     """Find k endmembers, or as many as there are, the commonest first."""
-    if (bands := len(seen.bands)) > MAX_BANDS:
-        raise ValueError(f"{bands:,} bands is above the limit of {MAX_BANDS:,}. Do they come last?")
     if k and k > MAX_ENDMEMBERS:
         raise ValueError(f"{k:,} endmembers is above the limit of {MAX_ENDMEMBERS}")
     config = Config(

@@ -20,6 +20,7 @@ from hullfit.unmixing.result import Unmixing
 from hullfit.unmixing.source import Scene, is_several, open_scene
 from hullfit.unmixing.survey import survey, with_nan
 
+MAX_BANDS, MAX_COLUMNS = 5000, 100_000  # of an image, and of a table
 _TRIAL = 2048  # pixels from which the mixing model is learnt
 
 
@@ -118,6 +119,8 @@ def unmix(
         found = given.take_endmembers(scenes, whole, excluded, known, brightness, continuum)
     elif library is None and classes is not None:
         raise ValueError("classes needs endmembers to map, or a library to name endmembers from")
+    elif (bands := len(good)) > (most := MAX_COLUMNS if len(scenes[0].shape) == 1 else MAX_BANDS):
+        raise ValueError(f"{bands:,} bands is above the limit of {most:,}. Do they come last?")
     else:
         found = find_endmembers(survey(scenes, excluded, continuum), k, pure_pixels)
 
