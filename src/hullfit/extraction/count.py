@@ -158,6 +158,8 @@ def eigenvalue_gap(shares: np.ndarray, enough: float, size: int) -> int:
 
     It is 0 unless the last of them outweighs all the rest, and they are few for a matrix that size.
     """
+    if shares.sum() < enough:
+        return 0
     rank = int(np.argmax(np.cumsum(shares) >= enough)) + 1
     return (rank + 1) * bool(4 * rank < size and shares[rank - 1] > 1 - shares[:rank].sum())
 

@@ -89,14 +89,14 @@ class _Problem:
         k = self.k
         starts = [np.append((s - 1) * np.eye(k), np.zeros(k)) for s in (0.7, -0.6)[: 1 + (k == 3)]]
         bounds = [(None, None)] * k**2 + [(0, 1)] * k
-        options = {"jac": True, "bounds": bounds, "options": {"maxiter": 300, "ftol": 1e-10}}
+        options = {"jac": True, "bounds": bounds, "options": {"maxiter": 300, "maxls": 50}}
         for smoothing in np.unique(np.maximum(_SMOOTH / self.blur, 1))[::-1]:
             ends = (minimize(self, x, (worth, smoothing), **options) for x in starts)
             starts = [min(ends, key=lambda end: end.fun).x]
         return starts[0]
 
-    def with_columns(self, plain: np.ndarray) -> np.ndarray:
-        """The solution with the outer simplex, if each of its corners has a column to itself.
+    def with_columns(self, plain: np.ndarray) -> np.ndarray | None:
+        """Q with the outer simplex, if each of its corners has a column to itself.
 
         A likelihood-ratio test of the points must not prefer the ``plain`` solution to it.
         """
@@ -107,14 +107,15 @@ class _Problem:
         outer = np.maximum(self.outer(x)[2], 0)
         shares = outer / (outer.sum(axis=0) + _FAINT * outer.sum(axis=0).mean() + 1e-300)
         lost = 2 * n * (self(x, 0)[0] - self(plain, 0)[0])
-        return x if shares.max(axis=1).min() > PURE and lost < chdtri(k * k - k, _LEVEL) else plain
+        sound = shares.max(axis=1).min() > PURE and lost < chdtri(k * k - k, _LEVEL)
+        return self.transform(x) if sound else None
 
     def onto_faces(self, Q: np.ndarray) -> np.ndarray:
         """Move each face in by the likeliest step, if a share of the points may lie right on it.
 
         Points from which a component is absent would otherwise push its face out by their noise.
         """
-        from scipy.special import expit
+        from scipy.special import chdtri, expit
 
         steps = np.zeros(self.k)
         scales = max(_SMOOTH[-1] / self.blur, 1) * self.noises * norms(Q.T @ self.errors.T)
@@ -122,8 +123,10 @@ class _Problem:
             trials = _STEPS * np.median(scale)
             inside = expit((a - trials[:, None]) / scale) + 1e-300
             on = (1 - inside) / ((self.k - 1) * scale)
-            fits = np.max([np.log(inside * (1 - p + p * on)).mean(axis=1) for p in _ABSENT], axis=0)
-            steps[j] = trials[np.argmax(fits + (self.k - 1) * trials)]
+            fits = np.array([np.log(inside * (1 - p + p * on)).mean(axis=1) for p in _ABSENT])
+            fits += (self.k - 1) * trials
+            if 2 * len(a) * (fits.max() - fits[0].max()) > chdtri(2, _LEVEL):
+                steps[j] = trials[fits.max(axis=0).argmax()]
         return (Q - steps) / (1 - steps.sum())
 
 
@@ -146,10 +149,9 @@ def minimum_volume(
     problem = _Problem(A / sums, noises[:, None] / sums, inverse[: k - (not cloud.conic)], spectra)
     if problem.blur > _BLURRED:
         return None
-    x = problem.solve(0)
-    if len(A) < 20 * _WORTH * k:
-        x = problem.with_columns(x)
-    Q = problem.onto_faces(problem.transform(x))
+    plain = problem.solve(0)
+    Q = problem.with_columns(plain) if len(A) < 20 * _WORTH * k else None
+    Q = problem.onto_faces(problem.transform(plain)) if Q is None else Q
     # A face that no points lie on is free to tilt, which sends corners far from all of them.
     reached = np.quantile(problem.A @ Q, 0.999, axis=0).min() >= min(0.5, 4 / k)
     collapsed = Q.min() < -0.5  # it leaves the given corners far outside
