@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullfit.blocks import Block, Rows
+from hullfit.geometry.products import partly_centred
 
 _CHUNK = 2**18  # entries centred at a time, so that they are multiplied while still in cache
 
@@ -110,7 +111,8 @@ def _chunk_moments(X: Block, weights: np.ndarray, diagonal: bool) -> Moments:
                 Y *= np.sqrt(weights, dtype=Y.dtype)[:, None]
             scatter = np.einsum("ij,ij->j", Y, Y) if diagonal else Y.T @ Y
         else:
-            Y, rest, centre = X.multiply(np.sqrt(weights)[:, None]), centre, np.zeros(d)
+            Y, left = partly_centred(X, centre)
+            Y, rest, centre = Y.multiply(np.sqrt(weights)[:, None]), shares @ Y, centre - left
             scatter = Y.multiply(Y).sum(axis=0) if diagonal else (Y.T @ Y).toarray()
     squares = scatter if diagonal else scatter.diagonal()
     if X.dtype == np.float32 and not 1e-20 < squares.max() < 1e36:
