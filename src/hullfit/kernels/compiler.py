@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 import platformdirs
+from numba.core.caching import FunctionCache
 
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},  # fused multiply-adds; NaN and infinity keep their meaning
@@ -37,13 +39,30 @@ def _cache_folder() -> str | None:
     return str(folder)
 
 
+class _Cache(FunctionCache):
+    """Numba's cache, in which a file that cannot be read or written only costs a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:  # the public method first imports all of Numba's compiler, which kernels do not call
+            return self._load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     if folder := _cache_folder():
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder  # type: ignore[attr-defined]
         try:
-            compiled.enable_caching()
+            with suppress(RuntimeError):  # Numba cannot write there, or finds no source file
+                compiled._cache = _Cache(function)
         finally:
             numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
     return compiled
