@@ -25,13 +25,18 @@ def admm(X, optimum, radius=None, fidelity=None):
     return f"{result.objective:.4f}" + ", cut off" * (not result.converged)
 
 
+def cvxpy(X, **setting):
+    """CVXPY at its best: a QR reduction keeps every distance, in a triangle of n columns."""
+    return f"{solve_with_cvxpy(np.linalg.qr(X.T, mode='r').T, **setting):.4f}"
+
+
 def race(n, snr, peers=(), k=10, fidelity=None, dtype=np.float64):
     X, _, epsilon = usgs_mixtures(n, k, snr=snr, dtype=dtype)
     setting = {"fidelity": fidelity} if fidelity else {"radius": 2 * epsilon}
     optimum = hullfit.self_dictionary(X, **setting).objective if "ADMM" in peers else None
     calls = {
         "hullfit": lambda: f"{hullfit.self_dictionary(X, **setting).objective:.4f}",
-        "CVXPY": lambda: f"{solve_with_cvxpy(X, **setting):.4f}",
+        "CVXPY": lambda: cvxpy(X, **setting),
         "ADMM": lambda: admm(X, optimum, **setting),
         "limit": lambda: X @ X[:k].T,
     }
@@ -56,6 +61,14 @@ JOBS = [
     Job("self_dictionary radius, 100,000 × 224 float32", partial(race, 10**5, 30, dtype="f4")),
     Job("self_dictionary radius, 10,000 × 224, k = 50", partial(race, 10**4, 40, k=50)),
     Job("self_dictionary refusing a radius below the noise, 1,000 × 224", partial(refusal, 1000)),
-    Job("self_dictionary fidelity, 1,000 × 224", partial(race, 1000, 30, ["ADMM"], fidelity=0.02)),
-    Job("self_dictionary fidelity, 20,000 × 224", partial(race, 20_000, 30, fidelity=1e-3), 2),
+    Job("self_dictionary fidelity 0.1, 50 × 224", partial(race, 50, 30, ["CVXPY"], fidelity=0.1)),
+    Job("self_dictionary fidelity 0.1, 500 × 224", partial(race, 500, 30, ["ADMM"], fidelity=0.1)),
+    *(
+        Job(
+            f"self_dictionary fidelity 0.1, {n:,} × 224",
+            partial(race, n, 30, fidelity=0.1),
+            large=n > 8000,
+        )
+        for n in (2000, 5000, 8000, 20_000)
+    ),
 ]

@@ -81,6 +81,50 @@ def test_working_sets_find_the_optimum_of_the_whole(setting, monkeypatch):
     assert self_dictionary(X, **setting).objective == pytest.approx(dense.objective, rel=2e-4)
 
 
+def test_the_bound_holds_when_prices_are_first_estimated(monkeypatch, capsys):
+    X, _ = planted(900, 5, 40, 0.03)
+    X[-1] += 0.3  # a sample whose price comes from its own residual alone
+    whole = self_dictionary(X, fidelity=0.5, tol=1e-7)
+    monkeypatch.setattr("hullfit.selfdict.penalised._BATCH", 32)
+    result = self_dictionary(X, fidelity=0.5, verbose=True)
+    assert result.lower_bound <= whole.objective
+    assert result.objective == pytest.approx(whole.objective, rel=1e-4)
+    assert result.objective == pytest.approx(
+        result.scores.sum() + sum(distances(X, result) ** 2) / 2
+    )
+    assert "gap about" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fidelity", [1e4, 1e5, 1e6])
+def test_a_high_fidelity_converges(fidelity):
+    check_against_cvxpy(planted(20, 4, 6, 1e-4)[0], {"fidelity": fidelity})
+
+
+@pytest.mark.parametrize(
+    ("limit", "options"),
+    [
+        ("penalised._MAX_ROUNDS", {"fidelity": 1}),
+        ("constrained._MAX_ROUNDS", {"radius": 0.2}),
+        ("admm._MAX_STEPS", {"fidelity": 1, "solver": "admm"}),
+    ],
+)
+def test_stopping_short_warns(limit, options, monkeypatch):
+    X, _ = planted(30, 4, 10, 0.03)
+    optimum = self_dictionary(X, **options).objective
+    monkeypatch.setattr(f"hullfit.selfdict.{limit}", 20 if "admm" in limit else 1)
+    with pytest.warns(RuntimeWarning, match="stopped before reaching tol"):
+        result = self_dictionary(X, **options)
+    assert not result.converged
+    assert result.lower_bound <= optimum
+
+
+def test_a_fidelity_beyond_the_precision_of_inner_products_warns():
+    X, _ = planted(20, 3, 5, 0.2)
+    X[-1] += 1e5
+    with pytest.warns(RuntimeWarning, match="the optimum is at least"):
+        self_dictionary(X, fidelity=1e4)
+
+
 def test_every_sample_is_within_the_radius_in_little_memory():
     X, epsilon = planted(60_000, 6, 20, 0.01)
     X[-1] = 2  # one sample that no pool is likely to hold

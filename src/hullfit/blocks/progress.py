@@ -1,5 +1,6 @@
 """Long work says what it is doing, to whoever listens. By default nobody does."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,6 +20,18 @@ def listen(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def printer() -> Listener:
+    """A listener that writes each new label to standard error."""
+    last = ""
+
+    def show(label: str, done: int, total: int | None) -> None:
+        nonlocal last
+        if label != last:
+            print(last := label, file=sys.stderr, flush=True)
+
+    return show
 
 
 def announce(label: str, done: int = 0, total: int | None = None) -> None:

@@ -38,6 +38,26 @@ def centred_products(
     return products, squares[:, 0]
 
 
+def sparse_product(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """``weights @ matrix``, in time that grows with the number of weights that are not 0."""
+    product = np.zeros((len(weights), matrix.shape[1]))
+    _sparse_product(contiguous(weights), contiguous(matrix), product)
+    return product
+
+
+@kernel
+def _sparse_product(weights: np.ndarray, matrix: np.ndarray, product: np.ndarray) -> None:
+    n = len(weights)
+    for first in range(0, n, WIDTH):  # a few rows share each reading of the matrix
+        for j in range(len(matrix)):
+            for i in range(first, min(first + WIDTH, n)):
+                weight = item(weights, i, j)
+                if weight != 0.0:
+                    source, target = matrix[j], product[i]
+                    for f in range(len(source)):
+                        target[f] += weight * source[f]
+
+
 @cache
 def _compiled() -> dict[int, Any]:
     """The kernel for each size of float, in any layout, so that no later input compiles again."""

@@ -11,10 +11,13 @@ all the samples at once, which is what a kink needs.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from hullfit.blocks import thread_map
+from hullfit.kernels.products import sparse_product
+from hullfit.kernels.schur import schur_sum
 from hullfit.kernels.simplex import solve_gram
 
 _CHUNK = 512
@@ -22,14 +25,15 @@ _CHUNK = 512
 
 @dataclass
 class Fit:
-    """Σ φ at one t, with each sample's c, ν′, ‖r‖², and the multipliers of its caps."""
+    """Σ φ at one t, with each sample's c, ν′ and ‖r‖², and the caps that hold it back."""
 
     scores: np.ndarray
     value: float
+    prices: np.ndarray  # −Σ φ′: the multipliers of each cap, added up
     codes: np.ndarray
     levels: np.ndarray
     errors: np.ndarray
-    pressures: np.ndarray
+    capped: np.ndarray
 
 
 def fit(
@@ -40,44 +44,43 @@ def fit(
     levels: np.ndarray,
     stiffness: float,
     guess: np.ndarray,
+    held: np.ndarray,
 ) -> Fit:
-    """Evaluate φ from A Aᵀ, Y Aᵀ, ‖y‖², t, ν, ρ and a guess at the codes."""
+    """Evaluate φ from A Aᵀ, Y Aᵀ, ‖y‖², t, ν, ρ, and a guess: codes, but the caps where held."""
     # It is least squares over a simplex, in the weights c / 2 and a slack s = 1 − Σc / 2.
     matrix = np.pad(4 * gram, (0, 1))
     matrix[-1, -1] = 4 * stiffness
-    caps = np.append(scores / 2, 1)
+    caps, n = np.append(scores / 2, 1), len(products)
+    codes, capped = np.empty(products.shape), np.empty(products.shape, bool)
+    errors, surplus = np.empty(n), np.empty(n)
 
-    def solve(first: int) -> np.ndarray:
-        part = slice(first, first + _CHUNK)
+    def solve(part: slice) -> np.ndarray:
         targets = 2 * np.column_stack([products[part], stiffness + levels[part]])
-        start = np.column_stack([guess[part], 2 - guess[part].sum(axis=1)]) / 2
-        return 2 * solve_gram(matrix, targets, caps=caps, start=start)[:, :-1]
+        c = np.where(held[part], scores, np.minimum(guess[part], scores))
+        start = np.column_stack([c, 2 - c.sum(axis=1)]) / 2
+        codes[part] = c = 2 * solve_gram(matrix, targets, caps=caps, start=start)[:, :-1]
+        heights, surplus[part] = products[part] - sparse_product(c, gram), c.sum(axis=1) - 1
+        errors[part] = squares[part] - np.einsum("ij,ij->i", c, products[part] + heights)
+        heights -= (levels[part] + stiffness * surplus[part])[:, None]
+        capped[part] = (heights > 0) & (c >= np.minimum(scores, 2))
+        return np.einsum("ij,ij->j", heights, capped[part])
 
-    codes = np.vstack(list(thread_map(solve, range(0, len(products), _CHUNK))))
-    heights, surplus = products - codes @ gram, codes.sum(axis=1) - 1
-    errors = squares - np.einsum("ij,ij->i", codes, products + heights)
-    value = errors.sum() / 2 + (levels + stiffness / 2 * surplus) @ surplus
-    levels = levels + stiffness * surplus
-    pressures = np.maximum(heights - levels[:, None], 0) * (codes >= np.minimum(scores, 2))
-    return Fit(scores, float(value), codes, levels, errors, pressures)
+    prices = np.sum(list(thread_map(solve, _chunks(n))), axis=0)
+    value = float(errors.sum() / 2 + (levels + stiffness / 2 * surplus) @ surplus)
+    return Fit(scores, value, prices, codes, levels + stiffness * surplus, errors, capped)
 
 
-def hessian(state: Fit, gram: np.ndarray, stiffness: float, live: np.ndarray) -> np.ndarray:
-    """Σ φ″ in the ``live`` scores, which include all those above 0.
+def hessian(state: Fit, gram: np.ndarray, stiffness: float) -> np.ndarray:
+    """Σ φ″. For each sample it is the curvature along the capped weights as the free ones adapt."""
+    matrix = gram + stiffness
+    matrix[np.diag_indices(len(gram))] *= 1 + 1e-12
 
-    For each sample it is the curvature along the capped weights once the free ones adapt.
-    """
-    matrix, capped = gram[np.ix_(live, live)] + stiffness, state.pressures[:, live] > 0
-    matrix[np.diag_indices(len(live))] *= 1 + 1e-12
-    free = ((state.codes > 0) & (state.codes < state.scores))[:, live]
-    counts = free.sum(axis=1) * capped.any(axis=1)
-    total = matrix * (capped.T.astype(float) @ capped)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        for rows in np.array_split(alike, len(alike) // _CHUNK + 1):
-            columns = np.nonzero(free[rows])[1].reshape(-1, count)
-            factors = np.linalg.cholesky(matrix[columns[:, :, None], columns[:, None, :]])
-            relief = (np.linalg.inv(factors) @ matrix[columns]) * capped[rows, None, :]
-            relief = relief.reshape(-1, len(live))
-            total -= relief.T @ relief
-    return total
+    def curvature(part: slice) -> np.ndarray:
+        free = (state.codes[part] > 0) & (state.codes[part] < state.scores)
+        return schur_sum(matrix, free, state.capped[part] & ~free)
+
+    return reduce(np.add, thread_map(curvature, _chunks(len(state.codes))))
+
+
+def _chunks(n: int) -> list[slice]:
+    return [slice(first, first + _CHUNK) for first in range(0, n, _CHUNK)]

@@ -1,10 +1,13 @@
 """The public way into the self-dictionary problems."""
 
+import warnings
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import numpy as np
 
 from hullfit.blocks import as_rows
+from hullfit.blocks.progress import listen, printer
 from hullfit.selfdict.admm import Admm
 from hullfit.selfdict.constrained import Constrained
 from hullfit.selfdict.penalised import Penalised
@@ -21,6 +24,7 @@ def self_dictionary(
     tol: float = 1e-4,
     solver: Literal["auto", "admm"] = "auto",
     max_selected: int = MAX_SELECTED,
+    verbose: bool = False,
 ) -> Solution:
     """Find the few samples whose mixtures explain all the others.
 
@@ -50,12 +54,14 @@ def self_dictionary(
     max_selected : int
         Stop with an error that suggests a better setting if the solution would rest on more
         samples than this. ADMM ignores it.
+    verbose : bool
+        Write each stage to standard error and, with ``fidelity``, each round's objective and gap.
 
     Returns
     -------
     Solution
         With ``scores``, ``indices``, ``coefficients``, ``objective``, ``lower_bound`` and
-        ``converged``.
+        ``converged``. If that is false, a ``RuntimeWarning`` says so.
 
     References
     ----------
@@ -87,8 +93,20 @@ def self_dictionary(
     if q != np.inf and (q, solver) != (2, "admm"):
         raise ValueError(f'q must be inf or, with solver="admm", 2; it is {q}')
 
-    if solver == "admm":
-        return Admm(rows, radius, fidelity, q, tol).solve(p)
-    if fidelity is not None:
-        return Penalised(rows, fidelity, tol, max_selected).solve(p)
-    return Constrained(rows, max_selected=max_selected).solve(np.asarray(radius), p=p, tol=tol)
+    with listen(printer()) if verbose else nullcontext():
+        if solver == "admm":
+            result = Admm(rows, radius, fidelity, q, tol).solve(p)
+        elif fidelity is not None:
+            result = Penalised(rows, fidelity, tol, max_selected).solve(p)
+        else:
+            problem = Constrained(rows, max_selected=max_selected)
+            result = problem.solve(np.asarray(radius), p=p, tol=tol)
+    if not result.converged:
+        bound = f", and the optimum is at least {result.lower_bound:.6g}" if p == 1 else ""
+        warnings.warn(
+            f"self_dictionary stopped before reaching tol={tol:g}. "
+            f"The objective is {result.objective:.6g}{bound}.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return result
