@@ -26,8 +26,9 @@ def admm(X, optimum, radius=None, fidelity=None):
 
 
 def cvxpy(X, **setting):
-    """CVXPY at its best: a QR reduction keeps every distance, in a triangle of n columns."""
-    return f"{solve_with_cvxpy(np.linalg.qr(X.T, mode='r').T, **setting):.4f}"
+    """CVXPY at its best. Only distances matter, and a QR reduction keeps them in a triangle."""
+    offsets = np.linalg.qr((X[1:] - X[0]).T, mode="r").T
+    return f"{solve_with_cvxpy(np.vstack([0 * offsets[0], offsets]), **setting):.4f}"
 
 
 def race(n, snr, peers=(), k=10, fidelity=None, dtype=np.float64):
