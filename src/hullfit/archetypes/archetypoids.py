@@ -46,7 +46,7 @@ class Swaps:
         k, known, weights = len(fit.archetypes), len(self.errors), fit.weights
         chosen: list[int] = []
         for ideal in fit.archetypes:
-            near = self._nearest(ideal[None], self.rng.integers(choices) + 1, chosen)
+            near = self._nearest(ideal[None], int(self.rng.integers(choices)) + 1, chosen)
             chosen.append(near[self.rng.integers(len(near))])
 
         def read(rows: list[int]) -> Reading:

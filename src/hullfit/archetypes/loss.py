@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from hullfit.blocks import Block, dense
+from hullfit.geometry.products import partly_centred
 from hullfit.geometry.simplex import Hull
 from hullfit.kernels.archetypes import fill, tally
 from hullfit.kernels.lanes import padded, scratch
@@ -39,10 +40,8 @@ class Loss:
     def __init__(self, block: Block, mass: np.ndarray, mean: np.ndarray, cutoff: float) -> None:
         self.block, self.mass, self.cutoff, self.gaps = block, mass, cutoff, None
         if sparse.issparse(block):
-            full = np.bincount(block.indices, minlength=len(mean)) > block.shape[0] / 2
-            self.centre = mean * full
-            shift = sparse.csr_array(np.ones((len(mass), 1))) @ sparse.csr_array(self.centre[None])
-            self.offsets = part = sparse.csr_array(block - shift)
+            part, left = partly_centred(block, mean)
+            self.centre, self.offsets = mean - left, (part := sparse.csr_array(part))
             self.lengths, values = part.multiply(part).sum(axis=1), np.empty((len(mass), 0))
         else:
             self.centre, values = mean, scratch(len(mass), padded(len(mean)))
@@ -97,4 +96,7 @@ class Loss:
             share = np.minimum(losses / self.cutoff, 1)
             losses = self.cutoff * share * (1 - share + share**2 / 3)
         sums = sums[:, : Z.shape[1]] - curvature @ offsets if pull else sums
-        return Reading(weights, *each, float(self.mass @ losses), curvature, sums)
+        squares, influence, own, level = each
+        return Reading(
+            weights, squares, influence, own, level, float(self.mass @ losses), curvature, sums
+        )

@@ -41,7 +41,7 @@ class Path:
         if not self.complete:
             return [
                 f"Only up to {len(self.errors)} archetypes were tried, and more may fit much "
-                "better. Give their number, or raise max_components."
+                "better: ask for more."
             ]
         return [NO_STRUCTURE] * (self.k == 1 and bool(self.errors[0]))
 

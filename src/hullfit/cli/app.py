@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from hullfit import __version__
+from hullfit.cli.apply import apply
 from hullfit.cli.archetypes import archetypes
 from hullfit.cli.demo import demo
 from hullfit.cli.select import select
@@ -67,7 +68,7 @@ def _supervised(command: Callable[..., str | None]) -> Callable[..., None]:
     return run
 
 
-for _command in (demo, unmix, archetypes, select):
+for _command in (demo, unmix, archetypes, select, apply):
     app.command()(_supervised(_command))
 
 

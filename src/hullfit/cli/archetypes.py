@@ -1,27 +1,32 @@
 """``hullfit archetypes``: the extreme types of which a table's rows are mixtures."""
 
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from hullfit.cli.options import (
+    Conic,
     DecimalMark,
     Fit,
     Header,
     Label,
+    Layer,
+    Missing,
     Output,
     Overwrite,
     Scale,
     Sheet,
+    UseRep,
 )
 
 if TYPE_CHECKING:
     from hullfit.geometry.scaling import Scaled
     from hullfit.io.tables import Table
 
-_FILES = ("archetypes.csv", "weights.csv", "archetypes.h5ad", "report.html")
-_LONGEST_PATH = 20  # of errors against k, which costs a small fit for each k
+_FILES = ("archetypes.csv", "weights.csv", "enrichment.csv", "archetypes.h5ad", "report.html")
 
 
 def archetypes(
@@ -50,9 +55,19 @@ def archetypes(
         int, Option(min=0, metavar="N", help="Judge each archetype's stability on N resamples.")
     ] = 0,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="For the search.")] = 0,
-    scale: Scale = True,
+    pcs: Annotated[
+        int | None,
+        Option(
+            min=0, metavar="N", help="Fit N principal components. By default 50 of a wide table."
+        ),
+    ] = None,
+    scale: Scale = None,
+    conic: Conic = None,
     label: Label = None,
     fit: Fit = None,
+    missing: Missing = None,
+    layer: Layer = None,
+    use_rep: UseRep = None,
     header: Header = None,
     decimal: DecimalMark = None,
     sheet: Sheet = None,
@@ -60,10 +75,11 @@ def archetypes(
 ) -> str:
     """Find the extreme types that a table's rows are mixtures of.
 
-    Writes archetypes.csv, weights.csv, report.html and run.json, and for AnnData archetypes.h5ad.
+    Writes archetypes.csv, weights.csv, enrichment.csv, report.html and run.json, and for AnnData
+    archetypes.h5ad.
     """
     options = dict(locals())
-    from hullfit.io.output import output_folder, write_run
+    from hullfit.io.output import output_folder
     from hullfit.io.video import is_video
 
     table.open("rb").close()
@@ -71,61 +87,99 @@ def archetypes(
         raise ValueError(f"{table} is a video; hullfit select picks its key frames")
     output = output or Path(f"{table.stem}-archetypes")
     with output_folder(output, _FILES, overwrite=overwrite, inputs=[table]) as folder:
-        from hullfit import ArchetypalAnalysis
-        from hullfit.blocks.progress import announce
-        from hullfit.cli import tabular
-        from hullfit.report.tables import write_archetypes_report
+        lines = _run(folder, options)
+    return "\n".join([*lines, f"Open {output / 'report.html'}"])
 
-        data, scaled = tabular.load(table, options, *filter(None, [weight]))
-        masses = _masses(data, weight) if weight else None
-        model = ArchetypalAnalysis(
-            k or "auto", robust=robust, archetypoids=archetypoids, delta=delta, random_state=seed
-        ).fit(scaled.values, sample_weight=masses)
-        errors, stability = model.error_path_, None
-        if errors is None:
-            model.set_params(max_components=min(max(model.n_components_ + 3, 8), _LONGEST_PATH))
-            errors = model.error_path(scaled.values, masses)
-        if bootstrap:
-            stability = model.stability(scaled.values, masses, n_resamples=bootstrap)
 
-        announce("Writing the results")
-        profiles = _in_original_units(model, data, scaled)
-        nearest = scaled.nearest_rows(model.components_, 5)
-        _write_tables(folder, data, profiles, model.weights_)
-        write_archetypes_report(
-            folder / "report.html",
-            options,
-            data,
-            scaled,
-            model,
-            profiles,
-            nearest,
-            errors,
-            stability,
+def _run(folder: Path, options: Mapping[str, Any]) -> list[str]:
+    from hullfit.blocks.progress import announce
+    from hullfit.cli import tabular
+    from hullfit.io.output import write_run
+    from hullfit.report.tables import write_table_report
+
+    table = tabular.read(options["table"], options, *filter(None, [options["weight"]]))
+    prepared = tabular.prepare(table, options["conic"], options["scale"])
+    masses = _masses(table, options["weight"]) if options["weight"] else None
+    if prepared.blank.any():
+        masses = ~prepared.blank * (1.0 if masses is None else masses)
+    if options["archetypoids"] and options["pcs"]:
+        raise ValueError("--archetypoids does not support --pcs: real rows have all their columns")
+    X, span = prepared.reduced(0 if options["archetypoids"] else options["pcs"], options["k"] or 1)
+    model, path = _fit(X, masses, options, table.notes)
+    stability = None
+    if options["bootstrap"]:
+        stability = model.stability(X, masses, n_resamples=options["bootstrap"])
+    scaled, weights, explained = prepared.scaled, model.weights_, model.explained_variance_ratio_
+    weights[prepared.blank], corners = float("nan"), model.components_
+    if span is None:
+        profiles = _in_original_units(model, table, scaled)
+    else:
+        profiles = scaled.restore(corners := span.centre + corners @ span.basis)
+        held = span.variances.sum() / span.total
+        table.notes.append(
+            f"The fit is on {len(span.basis)} principal components, which hold {held:.1%} of the "
+            f"variance, and explains {explained:.1%} of theirs. --pcs 0 fits the columns."
         )
-        write_run(
-            folder,
-            "archetypes",
-            options=options,
-            decisions={
-                "k": len(profiles),
-                "error_by_k": errors,
-                "outlier_rows": model.outliers_ + 1,
-            }
-            | tabular.table_decisions(data, scaled),
-            results={
-                "variance_explained": model.explained_variance_ratio_,
-                "nearest_rows": nearest + 1,
-                "stability": stability,
-            },
-            notes=data.notes,
-        )
-    n, d = data.values.shape
-    found = (
-        f"Archetypes: {tabular.count(len(profiles), k)}, explaining "
-        f"{model.explained_variance_ratio_:.1%} of the variance in {n:,} rows of {d:,} columns."
+        explained *= held
+    table.notes += [tabular.CURVES] * (table.axis is not None)
+    enriched = tabular.write_enrichment(folder, table, weights, "archetype")
+
+    announce("Writing the results")
+    nearest, names = (
+        scaled.purest_rows(corners, weights, 5),
+        dict(tabular.numbered("archetype", weights)),
     )
-    return "\n".join([found, *tabular.account(data), f"Open {output / 'report.html'}"])
+    columns = [("archetype", list(names)), *tabular.in_own_terms(table, profiles)]
+    tabular.write_columns(folder / "archetypes.csv", columns)
+    tabular.write_weights(folder, table, "archetype", "archetypes", weights, components=profiles)
+    write_table_report(
+        folder / "report.html", "archetypes", table, scaled, profiles, weights,
+        options=options, explained=explained, enriched=enriched,
+        span=(X, model.components_) if span else None,
+        model=model, path=path, nearest=nearest, stability=stability,
+    )  # fmt: skip
+    decisions = {
+        "k": len(profiles),
+        "error_by_k": path.errors,
+        "shuffled_error_by_k": path.shuffled,
+        "structured": path.structured,
+        "principal_components": span and len(span.basis),
+        "outlier_rows": model.outliers_ + 1,
+    }
+    results = {"variance_explained": explained, "nearest_rows": nearest + 1, "stability": stability}
+    decisions |= prepared.decisions()
+    write_run(
+        folder,
+        "archetypes",
+        options=options,
+        decisions=decisions,
+        results=results,
+        notes=table.notes,
+    )
+    n, d = table.values.shape
+    found = (
+        f"Archetypes: {tabular.count(len(profiles), options['k'])}, explaining "
+        f"{explained:.1%} of the variance in {n:,} rows of {d:,} columns."
+    )
+    return [found, *tabular.account(table)]
+
+
+def _fit(X: Any, masses: Any, options: Mapping[str, Any], notes: list[str]) -> tuple[Any, Any]:
+    """The model, and its path of errors beside a shuffled table's. Adds any doubt to the notes."""
+    from hullfit import ArchetypalAnalysis
+    from hullfit.archetypes.path import NO_STRUCTURE, USUAL
+
+    k, settings = options["k"], {key: options[key] for key in ("robust", "archetypoids", "delta")}
+    model = ArchetypalAnalysis(k or "auto", random_state=options["seed"], **settings)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No structure|Only up to")
+        path = model.fit(X, sample_weight=masses).shuffle_test_
+    if path is None:
+        path = model.set_params(max_components=min(max(k + 3, 8), USUAL)).shuffle_test(X, masses)
+        notes += [NO_STRUCTURE] * (path.k == 1 < k)
+    else:
+        notes += path.doubts()
+    return model, path
 
 
 def _masses(data: "Table", column: str) -> Any:
@@ -151,16 +205,3 @@ def _in_original_units(model: Any, data: "Table", scaled: "Scaled") -> Any:
     used = np.unique(model.recipes_.indices)
     mixed = model.recipes_[:, used] @ as_rows(data.values).take(used)
     return np.where(scaled.spread > 0, np.where(np.isnan(mixed), restored, mixed), scaled.mean)
-
-
-def _write_tables(folder: Path, data: "Table", profiles: Any, weights: Any) -> None:
-    from hullfit.cli.tabular import numbered, write_columns
-    from hullfit.io.tables.annotated import write_h5ad
-
-    shares = numbered("archetype", weights)
-    values = zip(data.columns, profiles.T, strict=True)
-    write_columns(folder / "archetypes.csv", [("archetype", [name for name, _ in shares]), *values])
-    write_columns(folder / "weights.csv", [*data.labels.items(), *shares])
-    if data.annotated is not None:
-        entries = {"components": profiles, "columns": data.columns}
-        write_h5ad(folder / "archetypes.h5ad", data.annotated, "archetypes", weights, **entries)

@@ -26,7 +26,23 @@ class Decimal(StrEnum):
 
 
 Scale = Annotated[
-    bool, Option(help="Give each column the same spread, so that their units do not matter.")
+    bool | None,
+    Option(help="Give each column the same spread. The default, but for curves and --use-rep."),
+]
+Conic = Annotated[
+    bool | None,
+    Option(
+        help="Bring each row to one total, so that only its shape counts. The default for counts."
+    ),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="CODE", help='A code for no value, such as 99 or "Not asked". May be repeated.'),
+]
+Layer = Annotated[str | None, Option(metavar="NAME", help="The layer of an h5ad file to fit.")]
+UseRep = Annotated[
+    str | None,
+    Option(metavar="KEY", help="The entry of an h5ad file's obsm to fit, such as X_pca."),
 ]
 Label = Annotated[
     list[str] | None,
@@ -34,7 +50,10 @@ Label = Annotated[
 ]
 Fit = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN", help="Fit a column that looks like a label. May be repeated."),
+    Option(
+        metavar="COLUMN",
+        help="Fit a category, or a column that looks like a label. May be repeated.",
+    ),
 ]
 Header = Annotated[
     bool | None,

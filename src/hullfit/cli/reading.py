@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +31,41 @@ NoData = Annotated[float | None, _option("VALUE", "A stored value that marks no-
 White = Annotated[Path | None, _option("FILE", "A scan of the white reference.")]
 Dark = Annotated[Path | None, _option("FILE", "A scan of the dark reference.")]
 KeepClouds = Annotated[bool, _option(None, "Do not apply a product's cloud mask.", "--keep-clouds")]
+Mask = Annotated[
+    list[Path] | None,
+    _option(
+        "FILE",
+        "Unmix where this one-band raster is not 0, or where a product's quality file shows "
+        "clear sky. Give one for all scenes, or one each.",
+    ),
+]
+InvertMask = Annotated[bool, _option(None, "Unmix where the mask is 0 instead.", "--invert-mask")]
+Window = Annotated[
+    str | None, _option("ROWS,COLS", "Such as 100:200,0:50, from 0 and without the ends.")
+]
+
+
+def window(text: str | None) -> tuple[slice, slice] | None:
+    """The rows and columns that --window names."""
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d*):(\d*),(\d*):(\d*)", text.replace(" ", ""))):
+        raise BadParameter("give rows, then columns, such as 100:200,0:50", param_hint="--window")
+    top, bottom, left, right = (int(end) if end else None for end in match.groups())
+    return slice(top, bottom), slice(left, right)
+
+
+def is_table(path: Path) -> bool:
+    """Whether a file that is given to unmix is a table, and not a scene."""
+    from hullfit.io.text import WORKBOOKS
+
+    if path.suffix.lower() == ".npy":
+        import numpy as np
+
+        with suppress(ValueError, OSError, EOFError):
+            return np.load(path, mmap_mode="r").ndim == 2
+    text = re.search(r"(?i)(?<!_MTL)\.(csv|tsv|txt)(\.(gz|bz2|zst))?$", path.name)
+    return bool(text) or path.suffix.lower() in (*WORKBOOKS, ".parquet", ".h5ad")
 
 
 def _numbers(text: str | None, option: str) -> list[float] | None:

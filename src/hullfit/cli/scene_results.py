@@ -14,6 +14,7 @@ from hullfit.io.maps import map_writer, orthorectify, whole_lines
 from hullfit.io.output import write_csv, write_run
 from hullfit.report.scene import blank_overview, locate, write_report
 from hullfit.report.scene_overview import Overview
+from hullfit.unmixing import saved
 from hullfit.unmixing.result import Unmixing, columns
 
 _TRACE = 5e-4  # a mean cover that prints as 0.0%
@@ -27,6 +28,7 @@ def write_results(
     spectra = Library(result.endmembers, result.names, result.wavelengths)
     write_library(folder / "endmembers.csv", spectra)
     write_library(folder / "endmembers.sli", spectra)
+    saved.save(folder / saved.FILE, result)
     if result.count:
         _write_pixels(folder / "pixels.csv", result)
     cubes: list[Any] = [scene.cube for scene in result.scenes]

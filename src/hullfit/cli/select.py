@@ -8,19 +8,24 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from hullfit.cli.options import (
+    Conic,
     DecimalMark,
     Fit,
     Header,
     Label,
+    Layer,
+    Missing,
     Output,
     Overwrite,
     Scale,
     Sheet,
+    UseRep,
 )
 
 _FILES = ("selected.csv", "weights.csv", "report.html")
+_MOST = 200
 _FACTS = "method", "separable", "rank", "radius", "p", "lower_bound"
-_FOR_TABLES = ("label", "fit", "header", "decimal", "sheet")
+_FOR_TABLES = ("label", "fit", "header", "decimal", "sheet", "missing", "conic", "layer", "use_rep")
 
 
 class Method(StrEnum):
@@ -39,15 +44,19 @@ def select(
     output: Output = None,
     k: Annotated[
         int | None,
-        Option("-k", min=1, max=200, metavar="K", help="How many. By default the data decide."),
+        Option("-k", min=1, max=_MOST, metavar="K", help="How many. By default the data decide."),
     ] = None,
     method: Annotated[
         Method,
         Option(help="By default convex for a table of mixtures, and exchange for any other."),
     ] = Method.auto,
-    scale: Scale = True,
+    scale: Scale = None,
+    conic: Conic = None,
     label: Label = None,
     fit: Fit = None,
+    missing: Missing = None,
+    layer: Layer = None,
+    use_rep: UseRep = None,
     header: Header = None,
     decimal: DecimalMark = None,
     sheet: Sheet = None,
@@ -55,8 +64,8 @@ def select(
 ) -> str:
     """Pick a video's key frames, or the rows that stand for a table.
 
-    Writes selected.csv, weights.csv, report.html and run.json, and for a video the frames and
-    contact_sheet.jpg.
+    Writes selected.csv, weights.csv, report.html and run.json; for a table enrichment.csv, and for
+    a video the frames and contact_sheet.jpg.
     """
     options = dict(locals())
     from hullfit.io.output import output_folder
@@ -68,7 +77,7 @@ def select(
         for name in _FOR_TABLES:
             if options[name] is not None:
                 raise ValueError(f"--{name} applies to tables, and {source} is a video")
-    names = (*_FILES, "contact_sheet.jpg" if video else "selected.h5ad")
+    names = (*_FILES, "contact_sheet.jpg" if video else "selected.h5ad", "enrichment.csv")
     with output_folder(output, names, overwrite=overwrite, inputs=[source]) as folder:
         lines = (_key_frames if video else _rows)(folder, options)
     return "\n".join([*lines, f"Open {output / 'report.html'}"])
@@ -77,56 +86,84 @@ def select(
 def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
     import numpy as np
 
-    from hullfit import SelfDictionary
+    from hullfit import ArchetypalAnalysis
+    from hullfit.archetypes.path import NO_STRUCTURE
     from hullfit.blocks import as_rows
     from hullfit.blocks.progress import announce
     from hullfit.cli import tabular
-    from hullfit.geometry.simplex import Hull
     from hullfit.io.output import write_run
-    from hullfit.io.tables.annotated import write_h5ad
-    from hullfit.report.tables import write_selection_report
+    from hullfit.report.tables import write_table_report
 
-    data, scaled = tabular.load(options["source"], options)
-    model = SelfDictionary(options["k"] or "auto", method=options["method"].value).fit(
-        scaled.values
-    )
-    # The weights are on the rows as they stand, which are what is written, and not denoised.
-    corners = as_rows(scaled.values).take(rows := model.indices_)
-    hull = Hull(np.where(np.isnan(corners), model.components_, corners))
-    fits = as_rows(scaled.values).apply(
-        lambda b, _: np.column_stack(hull.project(b)), len(rows) + 1
-    )
-    weights, squares = np.hsplit(fits.collect("Fitting weights"), [-1])
-    explained = 1 - float(np.nansum(squares)) / (scaled.total_squares or np.inf)
+    table = tabular.read(options["source"], options)
+    prepared = tabular.prepare(table, options["conic"], options["scale"])
+    model, corners, weights, explained = _selection(prepared, options["k"], options["method"].value)
+    rows, scaled, structured = model.indices_, prepared.scaled, True
+    if not model.separable_:
+        test = ArchetypalAnalysis(max_components=6).shuffle_test
+        structured = test(prepared.reduced(None, 1)[0], ~prepared.blank).k > 1
+    table.notes += [NO_STRUCTURE] * (not structured) + [tabular.CURVES] * (table.axis is not None)
+    if explained < 0:
+        table.notes.append("These rows fit the others worse than their mean does: ask for more.")
+    enriched = tabular.write_enrichment(folder, table, weights, "selected")
 
     announce("Writing the results")
-    values, shares = as_rows(data.values).take(rows), tabular.numbered("selected", weights)
+    values, profiles = as_rows(prepared.given).take(rows), scaled.restore(corners)
     tabular.write_columns(
         folder / "selected.csv",
         [
-            ("selected", [name for name, _ in shares]),
+            ("selected", list(dict(tabular.numbered("selected", weights)))),
             ("row", rows + 1),
-            *((name, cells.take(rows)) for name, cells in data.labels.items()),
-            *zip(data.columns, values.T, strict=True),
+            *((name, cells.take(rows)) for name, cells in table.labels.items()),
+            *tabular.in_own_terms(table, values),
         ],
     )
-    tabular.write_columns(folder / "weights.csv", [*data.labels.items(), *shares])
-    if data.annotated is not None:
-        entries = {"components": values, "columns": data.columns, "indices": rows}
-        write_h5ad(folder / "selected.h5ad", data.annotated, "selected", weights, **entries)
-    write_selection_report(
-        folder / "report.html", options, data, scaled, model, values, weights, explained
+    tabular.write_weights(
+        folder, table, "selected", "selected", weights, components=values, indices=rows
     )
+    write_table_report(
+        folder / "report.html", "selection", table, scaled, profiles, weights, "S",
+        options=options, explained=explained, enriched=enriched, model=model,
+    )  # fmt: skip
     write_run(
         folder,
         "select",
         options=options,
-        decisions=_decisions(model) | tabular.table_decisions(data, scaled),
-        results={"selected_rows": rows + 1, "variance_explained": explained},
-        notes=data.notes,
+        decisions=_decisions(model) | {"structured": structured} | prepared.decisions(),
+        results={
+            "selected_rows": rows + 1,
+            "variance_explained": explained,
+            "filled_rows": profiles if np.isnan(values).any() else None,
+        },
+        notes=table.notes,
     )
-    found = f"Rows selected: {tabular.count(len(rows), options['k'])}, of {len(weights):,}."
-    return [found, *tabular.account(data)]
+    found = f"Rows selected: {tabular.count(len(rows), options['k'])}, of {len(weights):,}"
+    return [f"{found}, explaining {explained:.1%} of the variance.", *tabular.account(table)]
+
+
+def _selection(prepared: Any, k: int | None, method: Any) -> tuple[Any, Any, Any, float]:
+    """The model, its rows as scaled corners, every row's weights and the variance explained.
+
+    The weights are on the rows as they stand, which are what is written, and not denoised. So in
+    noisy data the count is raised until they fit better than the mean does.
+    """
+    import numpy as np
+
+    from hullfit import SelfDictionary
+    from hullfit.blocks import as_rows
+    from hullfit.geometry.scaling import rescaled
+
+    scaled, count = prepared.scaled, k
+    conic = prepared.table.facts["row_total"] is not None and not scaled.missing
+    X = rescaled(prepared.given, 0 * scaled.offset, scaled.divisor) if conic else scaled.values
+    most = min(_MOST, (X.shape[0] + 1) // 2)
+    while True:
+        model = SelfDictionary(count or "auto", method=method, conic=conic).fit(X)
+        corners = as_rows(scaled.values).take(model.indices_)
+        corners = np.where(np.isnan(corners), model.components_, corners)
+        weights, explained = prepared.project(corners)
+        if k or explained > 0 or not scaled.total_squares or len(corners) >= most:
+            return model, corners, weights, explained
+        count = min(3 * len(corners) // 2 + 1, most)
 
 
 def _key_frames(folder: Path, options: Mapping[str, Any]) -> list[str]:

@@ -1,45 +1,150 @@
-"""What the commands do alike with a table: read it, scale it, and write rows back."""
+"""What the commands do alike with a table: read it, prepare it, and write rows back."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from hullfit.archetypes.enrichment import Enriched
+from hullfit.blocks import as_rows
 from hullfit.blocks.progress import announce
-from hullfit.geometry.scaling import Scaled, scale_columns
+from hullfit.estimators.described import describe
+from hullfit.geometry.counts import NORMALISED, are_counts, normalised
+from hullfit.geometry.scaling import Scaled, rescaled, scale_columns
+from hullfit.geometry.simplex import Hull
+from hullfit.geometry.subspace import Subspace, principal_subspace
 from hullfit.io.output import write_csv
 from hullfit.io.tables import read_table
-from hullfit.io.tables.table import Table, unique_names
+from hullfit.io.tables.annotated import write_h5ad
+from hullfit.io.tables.curves import curve_axis
+from hullfit.io.tables.table import Table, listed, unique_names
+
+CURVES = "The rows look like curves. hullfit unmix finds their end members, even if no row is pure."
+_WIDE, _TALL, _AXES = 1000, 200, 50  # a table with more columns and rows is fitted on so many axes
 
 
-def load(path: Path, options: Mapping[str, Any], *also_label: str) -> tuple[Table, Scaled]:
-    """Read and scale a table as a command's options say."""
+@dataclass(frozen=True)
+class Prepared:
+    """A table, whose values are normalised if they need to be, and those values scaled."""
+
+    table: Table
+    scaled: Scaled
+    given: Any  # the values as they were read
+    blank: np.ndarray  # marks the rows that cannot be normalised, and get no weights
+
+    def decisions(self) -> dict[str, Any]:
+        """All that was decided before the fit, for run.json."""
+        return self.table.facts | {
+            "rows": self.table.values.shape[0],
+            "columns": self.table.columns,
+            "missing_cells": self.scaled.missing,
+            "offsets": self.scaled.offset,
+            "divisors": self.scaled.divisor,
+        }
+
+    def divided(self, divisor: np.ndarray) -> "Prepared":
+        """With the divisors of a former run. Its offsets do not matter to the weights."""
+        values = rescaled(self.table.values, self.scaled.offset, divisor)
+        return replace(self, scaled=replace(self.scaled, values=values, divisor=divisor))
+
+    def project(self, corners: np.ndarray) -> tuple[np.ndarray, float]:
+        """Every row's weights on some scaled corners, and the share of the variance explained."""
+        hull, rows = Hull(corners), as_rows(self.scaled.values)
+        fits = rows.apply(lambda block, _: np.column_stack(hull.project(block)), len(corners) + 1)
+        both = fits.collect("Fitting weights")
+        both[self.blank] = np.nan
+        total = self.scaled.total_squares or np.inf
+        return both[:, :-1], 1 - float(np.nansum(both[:, -1])) / total
+
+    def reduced(self, axes: int | None, k: int) -> tuple[Any, Subspace | None]:
+        """The scaled rows in the span of some principal axes; by default only if they are wide.
+
+        The span's basis is random, so that shuffling the columns takes their structure away.
+        """
+        (n, d), rows = self.scaled.values.shape, as_rows(self.scaled.values)
+        if axes and self.scaled.missing > self.blank.sum() * d:
+            raise ValueError("--pcs does not support missing values")
+        if axes is None:
+            whole = self.scaled.missing <= self.blank.sum() * d
+            axes = max(_AXES, 2 * k) * (d > _WIDE and n > _TALL and whole)
+        if not 0 < axes < min(n, d):
+            return self.scaled.values, None
+        span = principal_subspace(rows, axes).leading(axes)
+        rank = len(span.basis)
+        turn = np.linalg.qr(np.random.default_rng(0).standard_normal((rank, rank)))[0]
+        span = replace(span, basis=turn @ span.basis)
+        return rows.apply(lambda block, _: span.project(block)[0], rank).collect(), span
+
+
+def read(path: Path, options: Mapping[str, Any], *also_label: str, like: Any = None) -> Table:
+    """Read a table as a command's options say."""
     announce("Reading the table")
-    table = read_table(
+    return read_table(
         path,
-        label=[*(options["label"] or ()), *also_label],
-        fit=options["fit"] or (),
+        label=[*(options.get("label") or ()), *also_label],
+        fit=options.get("fit") or (),
         header=options["header"],
         decimal={"point": ".", "comma": ","}.get(options["decimal"]),
         sheet=options["sheet"],
+        missing=options["missing"] or (),
+        layer=options["layer"],
+        use_rep=options.get("use_rep"),
+        like=like,
     )
-    return table, scale_columns(table.values, standardise=options["scale"])
 
 
-def table_decisions(table: Table, scaled: Scaled) -> dict[str, Any]:
-    """All that was decided before the fit, for run.json."""
-    return table.facts | {
-        "rows": table.values.shape[0],
-        "columns": table.columns,
-        "missing_cells": scaled.missing,
-        "offsets": scaled.offset,
-        "divisors": scaled.divisor,
-    }
+def prepare(
+    table: Table, conic: bool | None, scale: bool | None, total: float | None = None
+) -> Prepared:
+    """Normalise the rows and scale the columns, where that is asked for or, with None, needed."""
+    given, blank = table.values, np.zeros(table.values.shape[0], bool)
+    table.axis = curve_axis(table)
+    if conic is None:
+        conic = table.axis is None and not table.facts.get("answers") and are_counts(given)
+    if conic:
+        table.values, total, totals = normalised(given, total)
+        blank = ~(totals > 0)
+        table.notes.append(f"{NORMALISED.format(total)} --no-conic fits the rows as they are.")
+    if scale is None:  # curves and embeddings have one unit
+        scale = table.axis is None and not table.facts.get("embedding")
+    table.facts |= {"row_total": total, "scaled": scale, "curves": table.axis is not None}
+    scaled = scale_columns(table.values, standardise=scale, groups=table.questions().values())
+    return Prepared(table, scaled, given, blank)
+
+
+def write_enrichment(folder: Path, table: Table, weights: np.ndarray, stem: str) -> Enriched:
+    """Find what is enriched near each component, and write it to enrichment.csv."""
+    announce("Testing what is enriched")
+    found = describe(table, weights)
+    columns = found._asdict()
+    owners = [f"{stem}_{j + 1}" for j in columns.pop("archetype")]
+    texts = {name: columns[name].astype(str) for name in ("column", "label")}
+    write_csv(folder / "enrichment.csv", {stem: np.array(owners, str)} | columns | texts)
+    return found
 
 
 def write_columns(path: Path, columns: Iterable[tuple[str, Any]]) -> None:
     """Write our columns beside the user's, whose names may be the same."""
     names, cells = zip(*columns, strict=True)
     write_csv(path, zip(unique_names(names), cells, strict=True))
+
+
+def in_own_terms(table: Table, rows: np.ndarray) -> list[tuple[str, Any]]:
+    """Some rows as the fitted columns, followed by the nearest answer to each question."""
+    answers = [(f"{name} (answer)", texts) for name, texts in table.answers(rows).items()]
+    return [*zip(table.columns, rows.T, strict=True), *answers]
+
+
+def write_weights(
+    folder: Path, table: Table, stem: str, key: str, weights: np.ndarray, **entries: Any
+) -> None:
+    """Write weights.csv and, for AnnData, a copy of it with the weights and some entries."""
+    write_columns(folder / "weights.csv", [*table.labels.items(), *numbered(stem, weights)])
+    if table.annotated is not None:
+        path = folder / f"{key}.h5ad"
+        write_h5ad(path, table.annotated, key, weights, columns=table.columns, **entries)
 
 
 def numbered(stem: str, weights: Any) -> list[tuple[str, Any]]:
@@ -58,6 +163,6 @@ def account(table: Table) -> list[str]:
         name if reason in ("not numbers", "an annotation") else f"{name} ({reason})"
         for name, reason in table.facts["label_columns"].items()
     ]
-    listed = ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
-    notes = [note if len(note) < 200 else note[:200] + "..." for note in table.notes]
-    return [f"Labels, not fitted: {listed}."] * bool(labels) + notes
+    lists = {"Answers, fitted": list(table.facts.get("answers", ())), "Labels, not fitted": labels}
+    notes = [note if len(note) < 300 else note[:300] + "..." for note in table.notes]
+    return [f"{title}: {listed(names)}." for title, names in lists.items() if names] + notes

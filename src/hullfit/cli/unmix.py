@@ -8,19 +8,23 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from hullfit.cli import reading
-from hullfit.cli.options import Output, Overwrite
+from hullfit.cli.options import DecimalMark, Fit, Header, Label, Layer, Missing, Output, Overwrite
 
 FILES = ["endmembers.csv", "endmembers.sli", "endmembers.hdr", "pixels.csv", "report.html"]
 FILES += ["abundances.tif", "uncertainty.tif", "residual.tif", "brightness.tif", "cover.csv"]
-
-
-def _window(text: str | None) -> tuple[slice, slice] | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"(\d*):(\d*),(\d*):(\d*)", text.replace(" ", ""))):
-        raise BadParameter("give rows, then columns, such as 100:200,0:50", param_hint="--window")
-    top, bottom, left, right = (int(end) if end else None for end in match.groups())
-    return slice(top, bottom), slice(left, right)
+FILES += ["model.npz"]
+_TABLE_FILES = "endmembers.csv", "weights.csv", "model.npz", "report.html"
+_FOR_TABLES = "conic", "label", "fit", "missing", "layer", "header", "decimal"
+_FOR_SCENES: tuple[str, ...] = (
+    "mask",
+    "invert_mask",
+    "window",
+    "variable",
+    "band_axis",
+    "wavelengths",
+    "scale",
+)
+_FOR_SCENES += "offset", "nodata", "white", "dark", "keep_clouds", "scheduler"
 
 
 def _ranges(texts: list[str] | None) -> list[tuple[float, float]] | None:
@@ -55,9 +59,9 @@ def unmix(
     scenes: Annotated[
         list[Path],
         Argument(
-            metavar="SCENE",
+            metavar="SCENE_OR_TABLE",
             help="A product's folder, archive or metadata; any raster that GDAL opens; "
-            "NetCDF, HDF5, .mat or .npy.",
+            "NetCDF, HDF5, .mat or .npy. Or a table with a spectrum or another curve in each row.",
         ),
     ],
     k: Annotated[
@@ -73,20 +77,9 @@ def unmix(
         str | None,
         Option(metavar="COLUMN", help="The library's column of classes. Each class gets one map."),
     ] = None,
-    mask: Annotated[
-        list[Path] | None,
-        _file(
-            "Unmix where this one-band raster is not 0, or where a product's quality file shows "
-            "clear sky. Give one for all scenes, or one each."
-        ),
-    ] = None,
-    invert_mask: Annotated[
-        bool, Option("--invert-mask", help="Unmix where the mask is 0 instead.")
-    ] = False,
-    window: Annotated[
-        str | None,
-        Option(metavar="ROWS,COLS", help="Such as 100:200,0:50, from 0 and without the ends."),
-    ] = None,
+    mask: reading.Mask = None,
+    invert_mask: reading.InvertMask = False,
+    window: reading.Window = None,
     wavelength_range: Annotated[
         list[str] | None,
         Option(metavar="LOW:HIGH", help="Use only these nanometres, such as 400:1300,1450:1780."),
@@ -110,10 +103,20 @@ def unmix(
     white: reading.White = None,
     dark: reading.Dark = None,
     keep_clouds: reading.KeepClouds = False,
+    conic: Annotated[
+        bool,
+        Option("--conic", help="For a table: let each row have any scale, as --brightness does."),
+    ] = False,
+    label: Label = None,
+    fit: Fit = None,
+    missing: Missing = None,
+    layer: Layer = None,
+    header: Header = None,
+    decimal: DecimalMark = None,
     sheet: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="The library's sheet in a workbook, or its array in a .mat file."
+            metavar="NAME", help="The sheet of a table or a library, or its array in a .mat file."
         ),
     ] = None,
     scheduler: Annotated[
@@ -122,49 +125,64 @@ def unmix(
     ] = None,
     overwrite: Overwrite = False,
 ) -> str:
-    """Find the materials in hyperspectral scenes, and map them.
+    """Find the materials in hyperspectral scenes and map them, or the end members of curves.
 
     Several scenes with the same bands get one set of endmembers, and a folder of maps each.
     Files of one band each are one scene.
     """
     options = dict(locals())
-    box, ranges = _window(window), _ranges(wavelength_range)
+    box, ranges = reading.window(window), _ranges(wavelength_range)
     if endmembers and pure_pixels:
         raise BadParameter("--endmembers leaves no pixels to choose", param_hint="--pure-pixels")
     if endmembers and k:
         raise BadParameter("--endmembers already says how many", param_hint="-k")
-    for name in ("sheet", "classes"):
+    tabular = reading.is_table(scenes[0]) and len(scenes) == 1
+    for name in ("classes",) if tabular else ("sheet", "classes"):
         if options[name] and not (library or endmembers):
             raise BadParameter("it needs --library or --endmembers", param_hint=f"--{name}")
+    for name in _FOR_SCENES if tabular else _FOR_TABLES:
+        if options[name] is not None and (options[name] is not False or name == "header"):
+            problem = f"{scenes[0]} is {'a table' if tabular else 'not a table'}"
+            raise BadParameter(problem, param_hint=f"--{name.replace('_', '-')}")
 
-    from hullfit.io.output import output_folder
-
-    cubes, masks = reading.open_scenes(scenes, options)
-    output = output or Path(f"{cubes[0].path.stem}-unmixed")
-    inputs = [*scenes, *(cube.path for cube in cubes), *(mask or ())]
-    inputs += filter(None, [library, endmembers, white, dark])
-    with (
-        output_folder(output, FILES, overwrite=overwrite, inputs=inputs) as folder,
-        _cluster(scheduler),
-    ):
-        from hullfit.cli.scene_results import write_results
+    def run(source: Any, sheet: str | None, **given: Any) -> Any:
         from hullfit.unmixing import pipeline
 
-        several = len(cubes) > 1
-        result = pipeline.unmix(
-            cubes if several else cubes[0],
+        return pipeline.unmix(
+            source,
             k or "auto",
             endmembers=reading.open_library(endmembers, sheet),
             classes=classes,
             library=reading.open_library(library, sheet),
-            mask=masks if several else masks[0],
-            window=box,
             wavelength_ranges=ranges,
-            brightness="auto" if brightness is None else brightness,
+            brightness=True if conic else "auto" if brightness is None else brightness,
             continuum=continuum,
             pure_pixels=pure_pixels,
             lazy=True,
-            use_dask=scheduler is not None,
+            **given,
         )
-        lines = write_results(folder, result, "unmix", options)
+
+    from hullfit.io.output import output_folder
+
+    inputs = [*scenes, *(mask or ()), *filter(None, [library, endmembers, white, dark])]
+    cubes, masks = ([], []) if tabular else reading.open_scenes(scenes, options)
+    inputs += [cube.path for cube in cubes]
+    output = output or Path(f"{(scenes[0] if tabular else cubes[0].path).stem}-unmixed")
+    names = _TABLE_FILES if tabular else FILES
+    with (
+        output_folder(output, names, overwrite=overwrite, inputs=inputs) as folder,
+        _cluster(scheduler),
+    ):
+        if tabular:
+            from hullfit.cli import curves
+
+            table, axis = curves.read(scenes[0], options)
+            result = run(curves.rows_of(table), None, wavelengths=axis)
+            lines = curves.write_results(folder, table, result, "unmix", options)
+        else:
+            from hullfit.cli.scene_results import write_results
+
+            source, kept = (cubes, masks) if len(cubes) > 1 else (cubes[0], masks[0])
+            result = run(source, sheet, mask=kept, window=box, use_dask=scheduler is not None)
+            lines = write_results(folder, result, "unmix", options)
     return "\n".join([*lines, f"Open {output / 'report.html'}"])

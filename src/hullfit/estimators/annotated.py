@@ -1,10 +1,16 @@
 """Archetypes of an AnnData object, stored in it as scanpy's tools store their results."""
 
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pandas import DataFrame
 
 from hullfit.estimators.archetypal import ArchetypalAnalysis
+from hullfit.estimators.described import describe
+from hullfit.geometry.counts import NORMALISED, are_counts, normalised
+from hullfit.io.tables.annotated import as_table
 
 
 def annotate_archetypes(
@@ -13,6 +19,7 @@ def annotate_archetypes(
     *,
     use_rep: str | None = None,
     layer: str | None = None,
+    conic: bool | None = None,
     key_added: str = "archetypes",
     **options: Any,
 ) -> ArchetypalAnalysis:
@@ -20,7 +27,8 @@ def annotate_archetypes(
 
     ``obsm["X_archetypes"]`` gets the weights and ``obsm["archetypes_recipes"]`` each observation's
     share in each archetype. ``uns["archetypes"]`` gets ``components`` in the fitted columns,
-    ``explained_variance_ratio``, ``params`` and, if the number was chosen, ``error_path``.
+    ``explained_variance_ratio``, ``params``, the genes and labels near each archetype as
+    ``enrichment`` and, if the number was chosen, ``error_path``.
 
     Parameters
     ----------
@@ -30,6 +38,8 @@ def annotate_archetypes(
         A key of ``obsm`` to fit in place of ``X``, such as "X_pca".
     layer : str, optional
         A layer to fit in place of ``X``.
+    conic : bool, optional
+        Bring every row to one total first. By default that is done to counts whose totals vary.
     key_added : str
         Replaces "archetypes" in the keys.
     **options
@@ -40,25 +50,27 @@ def annotate_archetypes(
     ArchetypalAnalysis
         The fitted model.
     """
-    model = ArchetypalAnalysis(n_components, **options).fit(_matrix(adata, use_rep, layer))
-    adata.obsm[f"X_{key_added}"] = np.asarray(model.weights_)
+    if use_rep is not None and layer is not None:
+        raise ValueError("Give use_rep or layer, not both")
+    table = as_table(adata, layer=layer, use_rep=use_rep)
+    X, masses = table.values, None
+    if conic := are_counts(X) if conic is None else conic:
+        X, total, totals = normalised(X)
+        masses = None if totals.all() else totals > 0
+        warnings.warn(
+            NORMALISED.format(total) + " conic=False fits them as they are.", stacklevel=2
+        )
+    model = ArchetypalAnalysis(n_components, **options).fit(X, sample_weight=masses)
+    weights = np.array(model.weights_)
+    weights[[] if masses is None else ~masses] = np.nan
+    adata.obsm[f"X_{key_added}"] = weights
     adata.obsm[f"{key_added}_recipes"] = model.recipes_.T.toarray()
-    settings = {**model.get_params(), "use_rep": use_rep, "layer": layer}
+    settings = {**model.get_params(), "use_rep": use_rep, "layer": layer, "conic": conic}
     adata.uns[key_added] = {
         "components": model.components_,
         "explained_variance_ratio": model.explained_variance_ratio_,
         "params": {key: v for key, v in settings.items() if isinstance(v, str | int | float)},
+        "enrichment": DataFrame(describe(replace(table, values=X), weights)._asdict()),
         **({} if model.error_path_ is None else {"error_path": model.error_path_}),
     }
     return model
-
-
-def _matrix(adata: Any, use_rep: str | None, layer: str | None) -> Any:
-    if use_rep is not None and layer is not None:
-        raise ValueError("Give use_rep or layer, not both")
-    key, kind = (layer, "layers") if use_rep in (None, "X") else (use_rep, "obsm")
-    if key is not None and key not in (store := getattr(adata, kind)):
-        raise ValueError(f"adata.{kind} has no {key!r}; it has {list(store)}")
-    if (X := adata.X if key is None else store[key]) is None:
-        raise ValueError("adata.X is empty; name a layer or use_rep")
-    return X.to_memory() if hasattr(X, "to_memory") else X  # a sparse matrix that is on disk

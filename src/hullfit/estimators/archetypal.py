@@ -79,10 +79,8 @@ class ArchetypalAnalysis(MixtureEstimator):
         1 − ‖X − W Z‖² / ‖X − mean‖², on the observed entries.
     error_path_ : array or None
         What `error_path` gives, if ``n_components`` is "auto".
-    shuffled_path_ : array or None
-        Its first few errors, for X with each column shuffled.
-    structured_ : bool or None
-        Whether the path lies surely below that one, if ``n_components`` is "auto".
+    shuffle_test_ : Path or None
+        What `shuffle_test` gives, if ``n_components`` is "auto".
     outliers_ : int array
         The rows that a robust fit ignores.
     mean_ : array of shape (d,)
@@ -170,12 +168,9 @@ class ArchetypalAnalysis(MixtureEstimator):
             self.components_ = found.recipes[:, used] @ rows.take(used)
         self.weights_, self.recipes_ = self._weights(space), found.recipes
         self.explained_variance_ratio_ = 1 - found.error
-        self.error_path_ = self.shuffled_path_ = self.structured_ = None
-        if path := found.path:
-            self.error_path_, self.shuffled_path_ = path.errors, path.shuffled
-            self.structured_ = path.structured
-            for doubt in path.doubts():
-                warnings.warn(doubt, stacklevel=3)
+        self.shuffle_test_, self.error_path_ = found.path, found.path and found.path.errors
+        for doubt in found.path.doubts() if found.path else ():
+            warnings.warn(doubt, stacklevel=3)
         self.outliers_, self.mean_ = found.outliers, found.mean
         self.n_components_, self.n_iter_ = len(found.archetypes), found.rounds
         return self
@@ -220,9 +215,23 @@ class ArchetypalAnalysis(MixtureEstimator):
         -------
         errors : array with an entry for each number
         """
-        return self._path(X, sample_weight).errors
+        return self.shuffle_test(X, sample_weight).errors
 
-    def _path(self, X: Any, sample_weight: Any) -> Path:
+    @serial_blas()
+    def shuffle_test(self, X: Any, sample_weight: Any = None) -> Path:
+        """Set `error_path` beside that of X with each column shuffled, which has no structure.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or Dask array of shape (n, d)
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        Path
+            ``errors`` and the first few ``shuffled`` errors; ``structured``, which is whether the
+            former lie surely below the latter; and ``k``, the number that "auto" takes.
+        """
         options, rng = self._options(), self._rng()
         rows = MixtureEstimator()._rows(X, reset=True)
         masses = _masses(sample_weight, rows.shape[0])

@@ -1,6 +1,6 @@
 """Columns in different units, brought to a common one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,26 +40,24 @@ class Scaled:
         """Rows in the units of X."""
         return values * self.divisor + self.offset
 
-    def nearest_rows(self, points: np.ndarray, count: int) -> np.ndarray:
-        """For each of some scaled points, the numbers of the nearest rows, nearest first.
+    def purest_rows(self, points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+        """For each of some scaled points, the rows with the most weight on it, the nearest first.
 
         A gap counts for what its column's cells do on average, so rows gain nothing by having them.
         """
         mean, variance = (self.mean - self.offset) / self.divisor, (self.spread / self.divisor) ** 2
-        points = points - mean
-
-        def best(block: Block, index: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-            products, squares = coordinates(block, mean, points)
+        count, chosen = min(count, len(weights)), []
+        for point, own in zip(
+            points - mean, np.nan_to_num(weights.T, nan=-1).round(2), strict=True
+        ):
+            rows = np.flatnonzero(own >= np.partition(own, -count)[-count])
+            products, squares = coordinates(self.values[rows], mean, point[None])
             if (gappy := np.isnan(squares)).any():
-                Y = dense(block[gappy]) - mean
-                products[gappy] = np.nan_to_num(Y) @ points.T
+                Y = dense(self.values[rows[gappy]]) - mean
+                products[gappy, 0] = np.nan_to_num(Y) @ point
                 squares[gappy] = np.where(np.isnan(Y), variance, Y**2).sum(axis=1)
-            distances = squares - 2 * products.T
-            top = np.sort(np.argpartition(distances, min(count, len(index)) - 1)[:, :count])
-            return [(np.take_along_axis(distances, top, 1), index[top])]
-
-        distances, rows = map(np.hstack, zip(*as_rows(self.values).sum(best), strict=True))
-        return np.take_along_axis(rows, distances.argsort(kind="stable")[:, :count], 1)
+            chosen.append(rows[np.lexsort((squares - 2 * products[:, 0], -own[rows]))[:count]])
+        return np.array(chosen)
 
 
 def _column_sums(block: Block, centre: np.ndarray) -> np.ndarray:
@@ -110,21 +108,29 @@ def explained(rows: Rows, project: Projection) -> float:
     return float(1 - error / total if total else error == 0)
 
 
-def scale_columns(X: Any, *, standardise: bool = True) -> Scaled:
+def scale_columns(X: Any, *, standardise: bool = True, groups: Iterable[list[int]] = ()) -> Scaled:
     """Centre the columns of X, unless it is sparse, and divide each by its standard deviation.
 
     That would turn the few entries of a column of zeros, such as a rare gene's, into outliers. So
     such a column is divided by what its deviation would be if 5% of its cells were like those.
+    The columns in each of the ``groups``, such as one question's categories, count as one.
     """
     rows, d = as_rows(X), X.shape[1]
     counts, nonzero, mean, spread = _column_moments(rows)
     rarity = np.sqrt(np.maximum(_RARE * counts / np.maximum(nonzero, 1), 1))
     divisor = np.where(spread > 0, spread * rarity, np.abs(mean) + 1) if standardise else np.ones(d)
+    for group in (group for group in groups if standardise and len(group) > 1):
+        divisor[group] = np.linalg.norm(spread[group]) or 1
+    offset = np.zeros(d) if sparse.issparse(X) else mean
+    return Scaled(rescaled(X, offset, divisor), offset, divisor, mean, spread, counts)
+
+
+def rescaled(X: Any, offset: np.ndarray, divisor: np.ndarray) -> Any:
+    """(X − offset) / divisor. For sparse X, the offset must be 0."""
     if sparse.issparse(X):
         X = sparse.csr_array(X)
-        values = sparse.csr_array((X.data / divisor[X.indices], X.indices, X.indptr), X.shape)
-        return Scaled(values, np.zeros(d), divisor, mean, spread, counts)
-    scaled = rows.apply(
-        lambda block, _: ((block - mean) / divisor).astype(block.dtype, copy=False), d
+        return sparse.csr_array((X.data / divisor[X.indices], X.indices, X.indptr), X.shape)
+    scaled = as_rows(X).apply(
+        lambda block, _: ((block - offset) / divisor).astype(block.dtype, copy=False), len(offset)
     )
-    return Scaled(scaled.collect(), mean, divisor, mean, spread, counts)
+    return scaled.collect()

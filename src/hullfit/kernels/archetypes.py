@@ -17,8 +17,9 @@ from hullfit.kernels.simplex import _ROUNDING, _regularise
 _ENTRANTS = 6  # the fewest rows that are offered to a recipe
 _REVISED = 64  # the most rows of a recipe that are revised one by one; the rest move as one
 _MOST = padded(_REVISED + _REVISED // 2 + 1)
-_MIXTURE, _TARGET, _OFFSETS = np.arange(3)  # the rows of the tile
-_PRODUCTS, _SHARES, _CAPS = np.arange(3)
+# The rows of two scratch arrays. They are NumPy integers, as Numba compiles anew for each literal.
+_ROWS: Any = np.arange(3)
+_MIXTURE, _TARGET, _OFFSETS = _PRODUCTS, _SHARES, _CAPS = _ROWS
 
 
 @inlined
@@ -87,7 +88,11 @@ def revising_room(points: Any) -> tuple[np.ndarray, ...]:
     """Scratch space for `revise`."""
     (m, d), dense = points.shape, isinstance(points, np.ndarray)
     tile = scratch(_OFFSETS + (_MOST if dense else 1), padded(d))
-    problem = scratch(3, (basis.BASIS + _MOST) * _MOST), scratch(3, _MOST), np.empty(_MOST, np.intp)
+    problem = (
+        scratch(3, int(basis.BASIS + _MOST) * _MOST),
+        scratch(3, _MOST),
+        np.empty(_MOST, np.intp),
+    )
     return np.empty(m + _MOST, np.intp), tile, *problem
 
 

@@ -1,9 +1,11 @@
 """Figures for a table's components and weights."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -97,6 +99,97 @@ def _ring(weights: np.ndarray) -> np.ndarray:
     return np.c_[np.sin(angles), np.cos(angles)]
 
 
+def _drawn(weights: np.ndarray) -> np.ndarray:
+    """The rows that have weights, in a random order and no more than can be seen."""
+    return np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(weights[:, 0])))[
+        :_MAX_POINTS
+    ]
+
+
+def _scatter(axes: Any, points: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> None:
+    """Dots coloured by their groups, or else by their largest weights."""
+    shades = weights.argmax(axis=1)
+    if groups is not None:
+        kinds, shades = np.unique(groups.astype(str), return_inverse=True)
+        dots = [axes.scatter([], [], color=colour(i)) for i in range(len(kinds))]
+        texts = [label(kind) for kind in kinds]
+        axes.figure.legend(dots, texts, loc="outside right center", frameon=False, fontsize=9)
+    palette = to_rgba_array([colour(i) for i in range(shades.max() + 1)], alpha=0.65)
+    size = np.clip(12_000 / len(points), 2, 28)
+    axes.scatter(*points.T, s=size, c=palette[shades], lw=0, rasterized=len(points) > 1000)
+
+
+def plot_polytope(
+    points: Any, corners: Any, *, names: Sequence[str] | None = None, groups: Any = None
+) -> Figure:
+    """Draw the components and the edges between them over the samples, in a plane.
+
+    Parameters
+    ----------
+    points, corners : arrays of shapes (n, 2) and (k, 2)
+        The samples and the components on two axes, such as the first principal components.
+        Further columns are ignored. Of more than 20,000 samples, that many are drawn.
+    names : sequence of str, optional
+        Labels for the components.
+    groups : array of shape (n,), optional
+        Categories to colour the samples by, in place of the nearest component.
+    """
+    points, corners = (np.asarray(array, float)[:, :2] for array in (points, corners))
+    points, k = points[rows := _drawn(points)], len(corners)
+    figure = new_figure(6.6 if groups is None else 8.8, 5)
+    axes = figure.add_subplot(xlabel="first principal axis", ylabel="second principal axis")
+    nearness = 2 * points @ corners.T - (corners**2).sum(axis=1)
+    _scatter(axes, points, nearness, None if groups is None else np.asarray(groups)[rows])
+    edges = list(combinations(corners, 2)) if k <= 12 else []
+    axes.add_collection(LineCollection(edges, color=INK, lw=0.8, alpha=min(4 / k, 0.8)))
+    for i, name in enumerate(component_names(k) if names is None else names):
+        ink = colour(i) if groups is None else INK
+        axes.plot(*corners[i], "D", ms=9 if k < 25 else 4, color=ink, mec="white")
+        if k < 25:
+            style: Any = {"color": ink, "weight": "bold", "textcoords": "offset points"}
+            axes.annotate(label(name), tuple(corners[i]), (7, 5), **style)
+    axes.margins(0.08)
+    tidy(axes)
+    return figure
+
+
+def plot_curves(
+    axis: Any, components: Any, *, names: Sequence[str] | None = None, samples: Any = None
+) -> Figure:
+    """Draw components whose columns are in order, such as spectra, as curves.
+
+    Parameters
+    ----------
+    axis : array of shape (d,)
+        The columns' positions. The scale is logarithmic if they rise by a constant factor.
+    components : array of shape (k, d)
+    names : sequence of str, optional
+    samples : array of shape (n, d), optional
+        Some of these are drawn faintly behind.
+    """
+    axis, components = np.asarray(axis, float), np.asarray(components, float)
+    figure = new_figure(9, 3.8)
+    axes, many = figure.add_subplot(), len(axis) > 2000
+    if samples is not None:
+        some = np.asarray(samples)[:: len(samples) // 40 + 1]
+        axes.plot(axis, some.T, color=FAINT, lw=0.5, alpha=0.4, rasterized=True)
+    lines = [
+        axes.plot(axis, row, color=colour(i), lw=2, rasterized=many)[0]
+        for i, row in enumerate(components)
+    ]
+    names = component_names(len(components)) if names is None else names
+    figure.legend(lines[:20], map(label, names[:20]), loc="outside right upper", frameon=False)
+    if (
+        axis.min() > 0
+        and axis.max() > 20 * axis.min()
+        and np.ptp(np.diff(np.log(axis))) < np.ptp(np.log(axis)) / len(axis)
+    ):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+    tidy(axes)
+    return figure
+
+
 def plot_simplex(weights: Any, *, names: Sequence[str] | None = None, groups: Any = None) -> Figure:
     """Draw each sample among the components, pulled to each by its weight.
 
@@ -113,9 +206,7 @@ def plot_simplex(weights: Any, *, names: Sequence[str] | None = None, groups: An
         Categories to colour the samples by, in place of their largest weight.
     """
     weights = np.asarray(weights, float)
-    rows = np.flatnonzero(~np.isnan(weights[:, 0]))
-    rows = np.random.default_rng(0).permutation(rows)[:_MAX_POINTS]
-    weights, k = weights[rows], weights.shape[1]
+    weights, k = weights[rows := _drawn(weights)], weights.shape[1]
     corners = _ring(weights)
     if k == 2:  # a line, along which the samples are spread out to be seen
         corners = np.array([[-1.0, 0], [1, 0]])
@@ -125,16 +216,7 @@ def plot_simplex(weights: Any, *, names: Sequence[str] | None = None, groups: An
     figure = new_figure(5.6 if groups is None else 8.4, 5.4 if k > 2 else 2.6)
     axes = figure.add_subplot(aspect="equal")
     axes.fill(*corners[np.argsort(np.arctan2(*corners.T))].T, fc="#f5f7fa", ec=FAINT, lw=1)
-    shades = weights.argmax(axis=1)
-    if groups is not None:
-        kinds, shades = np.unique(np.asarray(groups)[rows].astype(str), return_inverse=True)
-        dots = [axes.scatter([], [], color=colour(i)) for i in range(len(kinds))]
-        texts = [label(kind) for kind in kinds]
-        figure.legend(dots, texts, loc="outside right center", frameon=False, fontsize=9)
-    palette = to_rgba_array([colour(i) for i in range(shades.max() + 1)], alpha=0.65)
-    size = np.clip(12_000 / len(points), 2, 28)
-    x, y = points.T
-    axes.scatter(x, y, s=size, c=palette[shades], lw=0, rasterized=len(points) > 1000)
+    _scatter(axes, points, weights, None if groups is None else np.asarray(groups)[rows])
     for i, name in enumerate(component_names(k) if names is None else names):
         ink = colour(i) if groups is None else INK
         x, y = corners[i]
@@ -147,7 +229,12 @@ def plot_simplex(weights: Any, *, names: Sequence[str] | None = None, groups: An
 
 
 def plot_error_curve(
-    counts: Any, errors: Any, *, chosen: int | None = None, title: str = "variance unexplained"
+    counts: Any,
+    errors: Any,
+    *,
+    chosen: int | None = None,
+    title: str = "variance unexplained",
+    shuffled: Any = None,
 ) -> Figure:
     """Draw the unexplained share of the variance against the number of components.
 
@@ -158,11 +245,18 @@ def plot_error_curve(
         The count to mark.
     title : str
         What the errors are shares of, if not the variance.
+    shuffled : array, optional
+        The errors for 1, 2, ... components with the columns shuffled.
     """
     counts, errors = np.asarray(counts), np.asarray(errors)
     figure = new_figure(6.4, 3.2)
     axes = figure.add_subplot(xlabel="number of components, k", ylabel=title)
-    axes.plot(counts, errors, "o-", color=colour(0), ms=4, clip_on=False)
+    axes.plot(counts, errors, "o-", color=colour(0), ms=4, clip_on=False, label="the table")
+    if shuffled is not None:
+        axes.plot(
+            np.arange(len(shuffled)) + 1, shuffled, "--", color=FAINT, label="its columns shuffled"
+        )
+        axes.legend(frameon=False, fontsize=9)
     for count, error in np.c_[counts, errors][counts == chosen]:
         axes.plot(count, error, "o", ms=12, mfc="none", mec=colour(3), mew=2, clip_on=False)
         axes.annotate(f"k = {chosen}", (count, error), (8, 9), textcoords="offset points")

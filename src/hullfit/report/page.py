@@ -39,7 +39,7 @@ def _number(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
-def write_page(path: Path, template: str, **context: Any) -> None:
+def write_page(path: Path, template: str, /, **context: Any) -> None:
     """Fill one of the templates and write it."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hullfit.report"),

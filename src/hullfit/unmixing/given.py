@@ -62,23 +62,24 @@ def take_endmembers(
     library: Library,
     brightness: Any,
     continuum: bool,
+    former: bool = False,
 ) -> Endmembers:
     """A library's spectra on the scenes' bands and in their units, in classes by their names.
 
     A mask or a window chooses the pixels to map, and must not change their abundances. So the
-    sample is of the ``whole`` scenes.
+    sample is of the ``whole`` scenes. A ``former`` run has chosen the spectra and bands already.
     """
     first, names, good = scenes[0], library.names, ~excluded["declared bad"]
     spectra = resample(library, first.wavelengths, widths=first.fwhm, good_bands=good).spectra
     excluded = excluded | {"missing from the given endmembers": np.isnan(spectra).any(axis=0)}
-    seen = survey(whole, excluded, continuum)
+    seen = survey(whole, excluded, continuum, judge=not former)
     seen = seen if whole is scenes else seen.of(scenes)
     spectra = seen.treat(spectra[:, seen.bands])
     sample = with_nan(seen.sample.values[evenly(len(seen.sample.values), _SAMPLE)])
     free = bool(brightness and spectra.any(axis=1).all())
     decisions = {"endmember_scale": unit_factor(sample, spectra, free)}
     spectra = spectra * decisions["endmember_scale"]
-    if brightness == "auto" and len(set(names)) > MAX_ENDMEMBERS:
+    if brightness == "auto" and not former and len(set(names)) > MAX_ENDMEMBERS:
         X = sample if np.isfinite(sample).all() else Filler(sample, 32).fill(sample)
         kept = sparse.needed(1 - X, 1 - spectra) if continuum else sparse.needed(X, spectra)
         decisions["selected_from"] = len(names)

@@ -77,7 +77,7 @@ def learn(pixels: np.ndarray, classes: Classes, shaded: bool) -> tuple[Model, fl
     """The model of some pixels without gaps, and the squared error that is to be expected.
 
     That is their noise, and the variation of the library's classes.
-    ."""
+    """
     (n, d), spectra, variation = pixels.shape, classes.spectra, classes.variation
     model, residuals = least_squares(pixels, classes, shaded)
     errors = np.einsum("ij,ij->i", residuals, residuals)

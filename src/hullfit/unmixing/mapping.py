@@ -1,6 +1,7 @@
 """The pass that turns pixels into maps."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,32 +12,52 @@ from hullfit.geometry.products import coordinates
 from hullfit.geometry.simplex import Hull
 from hullfit.unmixing.classes import Classes
 from hullfit.unmixing.learning import learn, least_squares, shaded_mixtures
+from hullfit.unmixing.mixing import Model
+from hullfit.unmixing.result import columns
 from hullfit.unmixing.survey import Triage, with_nan
 from hullfit.unmixing.uncertainty import Uncertainty
 
 UNEXPLAINED = 0.1  # of a pixel: a larger error, beyond its noise, is something that is not modelled
+_VAGUEST = 0.5  # the largest standard deviation that a fraction can have
 _RANK = 32  # of the model that fills gaps
 
 
-class Mapper:
-    """Gives each pixel k uncertainties, its misfit, k abundances, its residual and its brightness.
+class Learnt(NamedTuple):
+    """All that a scene teaches about mapping it."""
 
-    It learns from a ``sample`` of the pixels. If it is ``plain``, it maps by least squares.
+    model: Model
+    allowed: float  # the squared error that is no misfit
+    uncertainty: Uncertainty
+
+
+class Mapper:
+    """Gives each pixel the layers that `columns` lists.
+
+    It learns from a ``sample`` of the pixels, unless that was ``learnt`` in a former run. If it is
+    ``plain``, it maps by least squares.
     """
 
     def __init__(
-        self, sample: np.ndarray, classes: Classes, triage: Triage, shaded: bool, plain: bool
+        self,
+        sample: np.ndarray,
+        classes: Classes,
+        triage: Triage,
+        shaded: bool,
+        plain: bool,
+        learnt: Learnt | None = None,
     ) -> None:
         self.sample, self.triage = sample, triage
-        pixels = sample if np.isfinite(sample).all() else self._filler.fill(sample)
-        if plain:
-            self.model, self.allowed = least_squares(pixels, classes, shaded)[0], 0.0
-        else:
-            self.model, self.allowed = learn(pixels, classes.condensed(), shaded)
-        spectra = self.model.spectra
-        self.plain = (shaded_mixtures if shaded else Hull)(spectra) if plain else None
-        self.uncertainty = Uncertainty(self.model, pixels)
-        self.width = 2 * classes.members.shape[1] + 3
+        if learnt is None:
+            pixels = sample if np.isfinite(sample).all() else self._filler.fill(sample)
+            if plain:
+                model, allowed = least_squares(pixels, classes, shaded)[0], 0.0
+            else:
+                model, allowed = learn(pixels, classes.condensed(), shaded)
+            learnt = Learnt(model, allowed, Uncertainty.calibrate(model, pixels))
+        self.model, self.allowed, self.uncertainty = self.learnt = learnt
+        self.plain = (shaded_mixtures if shaded else Hull)(self.model.spectra) if plain else None
+        self.columns = columns(classes.members.shape[1])
+        self.width = self.columns["brightness"].stop
 
     @cached_property
     def _filler(self) -> Filler:
@@ -52,8 +73,9 @@ class Mapper:
             gappy = with_nan(block[kinds == GAPPY])
             own = self._layers(gappy if self.plain else self._filler.fill(gappy))
             growth = np.isfinite(gappy).mean(axis=1) ** -0.5
-            own[:, : self.width // 2 - 1] *= growth[:, None]
-            own[:, -2] *= growth
+            deviations = own[:, self.columns["uncertainty"]]
+            np.minimum(deviations * growth[:, None], _VAGUEST, out=deviations)
+            own[:, self.columns["residual"]] *= growth[:, None]
             layers[kinds == GAPPY] = own
         return layers
 
@@ -70,7 +92,7 @@ class Mapper:
             filtered, products = np.hsplit(both, 2)
             weights, least, _ = model.fit(filtered, products, squares)
             scales, errors = model.scales(least), model.errors(weights, products, squares)
-        k = self.width // 2 - 1
+        k = model.classes.shape[1]
         layers = np.empty((len(block), self.width))
         brightness = weights @ np.ones((len(model.spectra), 1))
         weights /= np.maximum(brightness, 1e-300)
@@ -83,5 +105,5 @@ class Mapper:
         # Whatever the model does not explain of a pixel could be any material.
         far = np.flatnonzero(misfits > UNEXPLAINED)
         deviations[far] += misfits[far, None] - UNEXPLAINED
-        np.minimum(deviations, 0.5, out=layers[:, :k])
+        np.minimum(deviations, _VAGUEST, out=layers[:, :k])
         return layers

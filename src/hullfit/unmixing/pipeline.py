@@ -14,7 +14,7 @@ from hullfit.io.library import Library
 from hullfit.unmixing import given, matching
 from hullfit.unmixing.endmembers import Endmembers, find_endmembers
 from hullfit.unmixing.learning import is_shaded
-from hullfit.unmixing.mapping import Mapper
+from hullfit.unmixing.mapping import Learnt, Mapper
 from hullfit.unmixing.notes import describe
 from hullfit.unmixing.result import Unmixing
 from hullfit.unmixing.source import Scene, is_several, open_scene
@@ -103,7 +103,7 @@ def unmix(
     if brightness not in ("auto", True, False):
         raise ValueError(f'brightness must be "auto", True or False, not {brightness!r}')
     options = {"wavelengths": wavelengths, "use_dask": use_dask}
-    scenes = _open(source, mask, window, **options)
+    scenes = open_all(source, mask, window, **options)
     good = np.all([scene.good_bands for scene in scenes], axis=0)
     outside = _outside(scenes[0].wavelengths, wavelength_ranges)
     excluded = {"declared bad": ~good, "outside the ranges": outside}
@@ -115,7 +115,9 @@ def unmix(
         known = replace(known, names=given.labels(known, classes))
         if k not in (None, len(set(known.names))) or pure_pixels:
             raise ValueError("With given endmembers, leave out n_endmembers and pure_pixels")
-        whole = scenes if mask is None and window is None else _open(source, None, None, **options)
+        whole = (
+            scenes if mask is None and window is None else open_all(source, None, None, **options)
+        )
         found = given.take_endmembers(scenes, whole, excluded, known, brightness, continuum)
     elif library is None and classes is not None:
         raise ValueError("classes needs endmembers to map, or a library to name endmembers from")
@@ -128,8 +130,8 @@ def unmix(
     if matches and endmembers is None:
         pairs = zip(matches, found.names, strict=True)
         names = [titles[one.candidates[0].index] if one.name else name for one, name in pairs]
-        found = replace(found, names=_distinct(names))
-    result = _mapped(found, scenes, brightness, is_several(source), matches)
+        found = replace(found, names=distinct(names))
+    result = mapped(found, scenes, brightness, is_several(source), matches)
     return result if lazy else result.compute()
 
 
@@ -141,8 +143,13 @@ def _matches(found: Endmembers, scene: Scene, library: Library) -> list[matching
     return matching.match(seen.on_all_bands(found.classes.means), grid, library, widths=scene.fwhm)
 
 
-def _mapped(
-    found: Endmembers, scenes: list[Scene], brightness: Any, several: bool, matches: Any
+def mapped(
+    found: Endmembers,
+    scenes: list[Scene],
+    brightness: Any,
+    several: bool,
+    matches: Any = None,
+    learnt: Learnt | None = None,
 ) -> Unmixing:
     """Learn the mixing model, and set up the pass that maps with it."""
     seen, classes, counts, plain = found.seen, found.classes, found.tally, brightness != "auto"
@@ -150,7 +157,7 @@ def _mapped(
     trial = with_nan(seen.sample.values[evenly(len(seen.sample.values), size)])
     shaded = bool(brightness) if plain else found.shaded
     shaded = is_shaded(trial, classes.spectra) if shaded is None else shaded
-    mapper = Mapper(trial, classes, replace(seen.triage, ceiling=np.inf), shaded, plain)
+    mapper = Mapper(trial, classes, replace(seen.triage, ceiling=np.inf), shaded, plain, learnt)
 
     masked = sum(int((~scene.mask).sum()) for scene in scenes if scene.mask is not None)
     kinds = {"used": counts[:FILL].sum(), "masked": masked, "no data": counts[EMPTY] - masked}
@@ -182,6 +189,7 @@ def _mapped(
         shaded=shaded,
         class_spectra=spreads if len(classes.spectra) > len(spreads) else None,
         several=several,
+        _learnt=mapper.learnt,
     )
 
 
@@ -193,14 +201,17 @@ def _checked_count(k: Any) -> int | None:
     return int(k)
 
 
-def _open(source: Any, mask: Any, window: Any, **options: Any) -> list[Scene]:
+def open_all(
+    source: Any, mask: Any, window: Any, wavelengths: Any = None, use_dask: bool = False
+) -> list[Scene]:
+    """One scene or a list of them, which must have the same bands."""
     sources = list(source) if is_several(source) else [source]
     own = is_several(source) and isinstance(mask, list | tuple)
     masks = mask if own else [mask] * len(sources)
     if len(masks) != len(sources):
         raise ValueError(f"There are {len(masks)} masks for {len(sources)} scenes")
     scenes = [
-        open_scene(one, mask=its, window=window, **options)
+        open_scene(one, mask=its, window=window, wavelengths=wavelengths, use_dask=use_dask)
         for one, its in zip(sources, masks, strict=True)
     ]
     first = scenes[0]
@@ -245,7 +256,8 @@ def _locate(numbers: np.ndarray, scenes: list[Scene], starts: np.ndarray) -> np.
     return places
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct(names: list[str]) -> list[str]:
+    """The names, with a number after each repeat."""
     taken: Counter[str] = Counter()
     result = []
     for name in names:

@@ -125,6 +125,7 @@ class Unmixing:
     shaded: bool
     class_spectra: list[np.ndarray] | None = None
     several: bool = False
+    _learnt: Any = None  # what `unmixing.saved` stores
 
     @property
     def n_endmembers(self) -> int:

@@ -109,8 +109,10 @@ def with_nan(block: Block) -> Block:
     return np.where(np.isfinite(block), block, np.nan)
 
 
-def survey(scenes: list[Scene], excluded: dict[str, np.ndarray], continuum: bool) -> Survey:
-    """Sample the scenes, and leave out the excluded bands and those that say nothing."""
+def survey(
+    scenes: list[Scene], excluded: dict[str, np.ndarray], continuum: bool, judge: bool = True
+) -> Survey:
+    """Sample the scenes. Leave out the excluded bands and, to ``judge``, those that say nothing."""
     keep, dropped = np.ones(len(scenes[0].good_bands), bool), {}
 
     def drop(reason: str, bands: Any) -> None:
@@ -134,12 +136,14 @@ def survey(scenes: list[Scene], excluded: dict[str, np.ndarray], continuum: bool
     pixels = seen.sample.values
     if not (finite := np.isfinite(pixels)).all():
         missing = 1 - finite.mean(axis=0)
-        drop("no data", seen.bands[missing > min(np.median(missing) + 0.4, 0.5)])
+        drop(
+            "no data", seen.bands[missing > (min(np.median(missing) + 0.4, 0.5) if judge else 0.99)]
+        )
         pixels = with_nan(pixels)
-    if (grid := scenes[0].wavelengths) is not None and unit_of(grid) == "nm":
+    if (grid := scenes[0].wavelengths) is not None and unit_of(grid) == "nm" and judge:
         drop("water vapour", seen.bands[vapour_bands(pixels, np.asarray(grid)[seen.bands])])
     peaks = np.fmax.reduce(pixels)
-    if not (constant := np.fmin.reduce(pixels) == peaks)[keep[seen.bands]].all():
+    if judge and not (constant := np.fmin.reduce(pixels) == peaks)[keep[seen.bands]].all():
         drop("constant", seen.bands[constant])
     top = peaks[keep[seen.bands]].max()
     some = np.searchsorted(seen.sample.numbers, seen.sample.repeats[1])

@@ -4,6 +4,8 @@ Each weight's prior variance is its mean square in the scene, so that a rare mat
 doubt to the others, and has little where it is not found.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hullfit.unmixing.mixing import Model
@@ -11,27 +13,29 @@ from hullfit.unmixing.mixing import Model
 _FARTHEST = 10  # standard deviations: a pixel counts for no more in the calibration
 
 
-class Uncertainty:
-    """Calibrated on some pixels without gaps.
+class Uncertainty(NamedTuple):
+    """The covariance of the classes' weights, and two factors on each one's deviation."""
 
-    Errors that lie along the endmembers leave no residual, so the model may understate them. But
-    no abundance is negative, and unconstrained estimates that are negative measure those errors.
-    """
+    covariance: np.ndarray
+    found: np.ndarray  # where a material is found, its rarity says nothing more
+    factors: np.ndarray
 
-    def __init__(self, model: Model, pixels: np.ndarray) -> None:
+    @classmethod
+    def calibrate(cls, model: Model, pixels: np.ndarray) -> "Uncertainty":
+        """Measure it on some pixels without gaps.
+
+        Errors that lie along the endmembers leave no residual, so the model may understate them.
+        But no abundance is negative, and unconstrained estimates that are negative measure those.
+        """
         filtered, classes = pixels @ model.filters.T, model.classes
         weights, errors, _ = model.fit(
             filtered, pixels @ model.spectra.T, np.sum(pixels**2, axis=1)
         )
         priors = 1 / (np.mean(weights**2, axis=0) + model.brightness**2 / len(pixels))
         covariance = np.linalg.inv(model.gram + model.pull + np.diag(priors))
-        self.covariance = classes.T @ covariance @ classes
-        self.found = self.factors = np.ones(len(self.covariance))
-        if len(classes) == len(self.covariance):
-            # Where a material is found, its rarity says nothing more.
-            self.found = (
-                np.maximum(1 - covariance.diagonal() * priors, covariance.diagonal()) ** -0.5
-            )
+        found = factors = np.ones(classes.shape[1])
+        if len(classes) == len(found):
+            found = np.maximum(1 - covariance.diagonal() * priors, covariance.diagonal()) ** -0.5
             free = (filtered + model.pull * model.brightness) @ model.covariance
             spreads = np.sqrt(
                 np.outer(model.scales(errors), np.maximum(model.covariance.diagonal(), 1e-300))
@@ -39,7 +43,8 @@ class Uncertainty:
             squares = np.clip(free / spreads, -_FARTHEST, 0) ** 2
             # Their mean is 1 for an absent material, and less where small abundances abound.
             means = squares.sum(axis=0) / (np.count_nonzero(squares, axis=0) + 10)
-            self.factors = np.sqrt(np.maximum(means / 0.8, 1))
+            factors = np.sqrt(np.maximum(means / 0.8, 1))
+        return cls(classes.T @ covariance @ classes, found, factors)
 
     def __call__(self, abundances: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """The deviations of (n, k) abundances, by the delta method, for pixels of these scales."""

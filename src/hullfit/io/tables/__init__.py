@@ -1,8 +1,9 @@
 """Read a table of samples from CSV, xlsx, Parquet, .npy or h5ad."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,9 @@ from scipy import sparse
 from hullfit.io.damage import reading
 from hullfit.io.npy import SIGNATURE, map_npy
 from hullfit.io.tables.annotated import read_h5ad
+from hullfit.io.tables.answers import coded_names
 from hullfit.io.tables.cells import read_delimited
+from hullfit.io.tables.codes import blank_codes
 from hullfit.io.tables.layout import Columns, find_columns
 from hullfit.io.tables.numbers import parse_columns
 from hullfit.io.tables.roles import assign_roles, check_names
@@ -33,6 +36,10 @@ def read_table(
     header: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    missing: Collection[str] = (),
+    layer: str | None = None,
+    use_rep: str | None = None,
+    like: Mapping[str, Any] | None = None,
 ) -> Table:
     """Read a table with a sample in each row, and sort its columns into numbers and labels.
 
@@ -43,13 +50,19 @@ def read_table(
     label : collection of str
         Columns to keep as labels, though they hold numbers.
     fit : collection of str
-        Columns to fit, though they look like identifiers, dates or categories.
+        Columns to fit, though they look like identifiers or dates, or hold categories.
     header : bool, optional
         Whether the first row of a text file or sheet holds names. By default the cells tell.
     decimal : {".", ","}, optional
         The decimal mark. By default the cells tell, or the error says that they cannot.
     sheet : str, optional
         The sheet of a workbook that has tables on several.
+    missing : collection of str
+        Further codes that stand for no value, such as "Don't know" or "99".
+    layer, use_rep : str, optional
+        For h5ad, a layer or a key of ``obsm`` to read in place of ``X``.
+    like : mapping, optional
+        The ``decisions`` of a former run.json. Its columns are read, in its order and coding.
 
     Returns
     -------
@@ -67,14 +80,24 @@ def read_table(
         )
     if sheet and kind != "xlsx":
         raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+    if (layer or use_rep) and kind != "h5ad":
+        raise ValueError(f"{path} is not h5ad, so it has no {layer or use_rep!r}")
+    former, forced = None, fit
+    if like is not None:
+        former = like.get("answers", {})
+        coded = {column for name, how in former.items() for column in coded_names(name, how)}
+        forced = [*former, *(name for name in like["columns"] if name not in coded)]
     if kind in ("npy", "h5ad"):
-        table = _read_npy(path) if kind == "npy" else read_h5ad(path, label)
-        _finish_matrix(table, label, fit)
+        table = _read_npy(path) if kind == "npy" else read_h5ad(path, label, layer, use_rep)
+        _finish_matrix(table, label, forced)
     elif kind == "parquet":
-        table = assign_roles(_read_parquet(path), label, fit, decimal)
+        table = assign_roles(_read_parquet(path), label, forced, decimal, missing, former)
     else:
         cells = read_workbook(path, sheet) if kind == "xlsx" else read_delimited(path)
-        table = assign_roles(find_columns(cells, header), label, fit, decimal)
+        table = assign_roles(find_columns(cells, header), label, forced, decimal, missing, former)
+    if like is not None:
+        table.keep(like["columns"])
+    blank_codes(table, missing, fit, (like or {}).get("codes", {}))
     table.facts = {"file_type": kind, **table.facts}
     return table
 
@@ -124,6 +147,7 @@ def _finish_matrix(table: Table, label: Collection[str], fit: Collection[str]) -
     check_names([*label, *fit], [*table.columns, *table.labels])
     is_sparse = sparse.issparse(table.values)
     keep = np.ones(len(table.columns), bool) if is_sparse else ~np.isnan(table.values).all(axis=0)
+    keep |= np.isin(table.columns, list(fit))
     if empty := [table.columns[j] for j in np.flatnonzero(~keep)]:
         table.notes.append(f"Empty columns, left out: {', '.join(empty)}.")
     for j in (table.columns.index(name) for name in label if name in table.columns):
@@ -134,9 +158,7 @@ def _finish_matrix(table: Table, label: Collection[str], fit: Collection[str]) -
     table.facts |= {"label_columns": reasons, "empty_columns": empty}
     if not keep.any():
         raise ValueError("There is no column of numbers to fit")
-    if not keep.all():
-        table.values = table.values[:, keep]
-        table.columns = [table.columns[j] for j in np.flatnonzero(keep)]
+    table.keep([table.columns[j] for j in np.flatnonzero(keep)])
     if np.isinf(table.values.data if is_sparse else table.values).any():
         rows, columns = (abs(table.values) == np.inf).nonzero()
         raise ValueError(

@@ -3,16 +3,18 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
+from hullfit.io.tables.answers import Coding, categories, coded_names, encode, find_scales
+from hullfit.io.tables.codes import short_scale, without
 from hullfit.io.tables.layout import Columns
 from hullfit.io.tables.numbers import Numbers, doubt_points, parse_columns
-from hullfit.io.tables.table import Table, unique_names
+from hullfit.io.tables.table import Table, listed, unique_names
 
 # A column of whole numbers is a label if its name ends in one of these words,
 _CODES = {"id", "uid", "uuid", "code", "zip", "zipcode", "postcode", "isbn", "sku", "phone"}
@@ -101,11 +103,12 @@ def _count_data_rows(cells: list[Any], measured: list[np.ndarray]) -> int:
 
 def check_names(asked: Collection[str], names: list[str]) -> None:
     """Refuse a name that no column has."""
+    known = set(names)
     for name in asked:
-        if name not in names:
+        if name not in known:
             near = difflib.get_close_matches(name, names, 1)
-            listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-            hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {listed}"
+            choices = listed(list(map(repr, names)), 12)
+            hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {choices}"
             raise ValueError(f"There is no column {name!r}. {hint}")
 
 
@@ -117,7 +120,7 @@ def _check_numbers(name: str, numbers: Numbers, cells: Any, rows: np.ndarray) ->
         more = f", one of {len(words):,} such cells" if len(words) > 1 else ""
         raise ValueError(
             f"{place(words[0])}, which is not a number like the others{more}. "
-            f"Correct or empty the cell, or leave the column out with --label {name!r}"
+            f"Correct it, name it with --missing, or leave the column out with --label {name!r}"
         )
     if numbers.doubtful is not None:
         raise ValueError(
@@ -129,32 +132,54 @@ def _check_numbers(name: str, numbers: Numbers, cells: Any, rows: np.ndarray) ->
 
 
 def assign_roles(
-    source: Columns, label: Collection[str], fit: Collection[str], decimal: str | None
+    source: Columns,
+    label: Collection[str],
+    fit: Collection[str],
+    decimal: str | None,
+    missing: Collection[str],
+    former: Mapping[str, Coding] | None,
 ) -> Table:
-    """Make a table of columns. Those named in ``label`` or ``fit`` have that role regardless."""
+    """Make a table of columns. Those named in ``label`` or ``fit`` have that role regardless.
+
+    Given the codings of a ``former`` run's answers, only the columns in ``fit`` are fitted.
+    """
     used = [i for i, cells in enumerate(source.cells) if cells.null_count < len(cells)]
     used = sorted({*used, *(i for i, name in enumerate(source.names) if name)})
     given = [unicodedata.normalize("NFC", source.names[i]) for i in used]
-    cells, names = [source.cells[i] for i in used], unique_names(given)
+    written, names = [source.cells[i] for i in used], unique_names(given)
     check_names([*label, *fit], names)
+    label, fit, cells = set(label), set(fit), [without(column, missing) for column in written]
     parsed, mark = _numbers(cells, decimal)
-    reasons, empty = {}, []
+    reasons, empty, texts = {}, [], {}
     for i, numbers in enumerate(parsed):
-        if names[i] in label:
-            reasons[i] = "as asked"
-        elif numbers is None or not (numbers.numeric or names[i] in fit):
-            reasons[i] = "not numbers"
-        elif not len(numbers.words) and np.isnan(numbers.values).all():
+        name = names[i]
+        if name in label or (former is not None and name not in fit):
+            reasons[i] = "as asked" if name in label else "not in the fit"
+        elif former is not None and name not in former and numbers is not None:
+            continue
+        elif numbers is None or len(numbers.words) or name in (former or ()):
+            texts[name] = _label_text(cells[i])
+            if numbers is None or not numbers.numeric:
+                reasons[i] = "not numbers"
+        elif np.isnan(numbers.values).all():
             empty.append(i)
-        elif names[i] not in fit:
+        if numbers and i not in reasons and empty[-1:] != [i] and name not in fit:
             # Only the nameless columns before the first named one are an index.
             name = given[i] or ("" if any(given) and not any(given[:i]) else "?column")
             if reason := _why_label(name, i, numbers.values, cells[i]):
                 reasons[i] = reason
-    measured = {i: n for i, n in enumerate(parsed) if n and i not in reasons and i not in empty}
-    if not measured:
-        kept = ", ".join(f"{names[i]!r} ({why})" for i, why in list(reasons.items())[:8])
-        raise ValueError(f"There is no column of numbers to fit. The labels are: {kept or 'none'}")
+                texts.pop(names[i], None)
+    skipped = {*reasons, *empty}
+    measured = {i: n for i, n in enumerate(parsed) if n and i not in skipped}
+    by_name = {names[i]: numbers for i, numbers in measured.items()}
+    answers = _choose_answers(texts, by_name, fit) if former is None else dict(former)
+    reasons = {i: reason for i, reason in reasons.items() if names[i] not in answers}
+    measured = {i: numbers for i, numbers in measured.items() if names[i] not in answers}
+    if not (measured or answers):
+        kept = listed([f"{names[i]!r} ({why})" for i, why in reasons.items()]) or "none"
+        raise ValueError(
+            f"There is no column of numbers to fit. The labels are: {kept}. --fit takes a category"
+        )
 
     if not decimal and mark == "." and source.facts.get("delimiter") in (";", "\t"):
         doubt_points([cells[i] for i in measured], list(measured.values()))
@@ -164,21 +189,54 @@ def assign_roles(
     if totals := source.rows[count:].tolist():
         notes.append(f"Rows skipped as totals or means: {', '.join(map(str, totals))}.")
         facts["skipped_rows"] = sorted(facts.get("skipped_rows", []) + totals)
-    values = np.empty((len(measured), count))
-    for row, (i, numbers) in zip(values, measured.items(), strict=True):
-        _check_numbers(names[i], numbers, cells[i], source.rows[:count])
-        row[:] = numbers.values[:count]
+    values, columns, no_answers = [], [], []
+    for i, name in enumerate(names):
+        if i in measured:
+            _check_numbers(name, measured[i], cells[i], source.rows[:count])
+            values.append(measured[i].values[None, :count])
+            columns.append(name)
+        elif name in answers:
+            coded, unanswered = encode(name, texts[name][:count], answers[name], source.rows)
+            values.append(coded)
+            columns += coded_names(name, answers[name])
+            no_answers += unanswered
+    if no_answers:
+        notes.append(f"Taken for missing: {listed(list(dict.fromkeys(no_answers)))}.")
     if empty:
-        notes.append(f"Empty columns, left out: {', '.join(names[i] for i in empty)}.")
+        notes.append(f"Empty columns, left out: {listed([names[i] for i in empty])}.")
+    left_out = sum(reason == "not numbers" for reason in reasons.values())
+    if left_out > (fitted := len(measured) + len(answers)):
+        notes.append(
+            f"Most columns are left out: only {fitted:,} of {len(names):,} are fitted, and the "
+            "results say nothing of the others. To fit a category, give --fit COLUMN."
+        )
     facts |= {
         "decimal": mark,
         "units": {names[i]: numbers.unit for i, numbers in measured.items() if numbers.unit},
-        "label_columns": {names[i]: reason for i, reason in reasons.items()},
+        "label_columns": {names[i]: reason for i, reason in sorted(reasons.items())},
         "empty_columns": [names[i] for i in empty],
+        "answers": {name: answers[name] for name in names if name in answers},
     }
-    labels = {names[i]: _label_text(cells[i][:count]) for i in reasons}
-    columns = [names[i] for i in measured]
-    return Table(np.ascontiguousarray(values.T), columns, labels, facts, notes)
+    labels = {names[i]: _label_text(written[i][:count]) for i in sorted(reasons)}
+    return Table(np.ascontiguousarray(np.vstack(values).T), columns, labels, facts, notes)
+
+
+def _choose_answers(
+    texts: Mapping[str, Any], measured: Mapping[str, Numbers], fit: Collection[str]
+) -> dict[str, Coding]:
+    """The columns of text to fit: those asked for, and any on a scale if the table is a survey.
+
+    It is if they and the short scales of numbers are as many as the other measurements.
+    """
+    scales = find_scales(texts)
+    numbers = [column.values for name, column in measured.items() if name not in scales]
+    short = sum(short_scale(values) is not None for values in numbers) if scales else 0
+    if len(scales) + short < len(numbers) - short:
+        scales = {
+            name: coding for name, coding in scales.items() if name in fit or name in measured
+        }
+    asked = [name for name in texts if name in fit and name not in {*scales, *measured}]
+    return scales | {name: categories(name, texts[name]) for name in asked}
 
 
 def _label_text(cells: Any) -> Any:

@@ -1,0 +1,181 @@
+"""``hullfit apply``: a former run's weights or maps for new data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+from hullfit.cli import reading
+from hullfit.cli.options import (
+    DecimalMark,
+    Header,
+    Layer,
+    Missing,
+    Output,
+    Overwrite,
+    Sheet,
+    UseRep,
+)
+
+# How a file is read stays as it was in the run, for files of the same type.
+_KEPT = "variable", "band_axis", "wavelengths", "scale", "offset", "nodata", "keep_clouds"
+_KINDS = {"archetypes.csv": ("archetype", "archetypes"), "selected.csv": ("selected", "selected")}
+
+
+def apply(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The results of a former run.")],
+    data: Annotated[
+        list[Path], Argument(metavar="DATA", help="A table with its columns, or scenes.")
+    ],
+    output: Output = None,
+    mask: reading.Mask = None,
+    invert_mask: reading.InvertMask = False,
+    window: reading.Window = None,
+    variable: reading.Variable = None,
+    band_axis: reading.BandAxis = None,
+    wavelengths: reading.Wavelengths = None,
+    scale: reading.Scale = None,
+    offset: reading.Offset = None,
+    nodata: reading.NoData = None,
+    white: reading.White = None,
+    dark: reading.Dark = None,
+    keep_clouds: reading.KeepClouds = False,
+    missing: Missing = None,
+    layer: Layer = None,
+    use_rep: UseRep = None,
+    header: Header = None,
+    decimal: DecimalMark = None,
+    sheet: Sheet = None,
+    overwrite: Overwrite = False,
+) -> str:
+    """Give new data the weights or maps of a former run, under the same file names.
+
+    Columns are matched by name, and bands by wavelength. Nothing is fitted again.
+    """
+    options = dict(locals())
+    from hullfit.io.output import RUN, output_folder, read_run
+
+    run = read_run(folder)
+    if "contact_sheet.jpg" in run["files"]:
+        raise ValueError(f"{folder} holds a video's key frames, which cannot be applied")
+    if (is_table := "columns" in run["decisions"]) and len(data) > 1:
+        raise ValueError(f"{folder} was fitted to a table, so give one table")
+    for path in data:
+        path.stat()
+    output = output or Path(f"{data[0].stem}-applied")
+    inputs = [*data, folder / RUN, *(mask or ()), *filter(None, [white, dark])]
+    with output_folder(output, overwrite=overwrite, inputs=inputs) as stage:
+        lines = (_table if is_table else _scenes)(stage, run, options)
+    return "\n".join([*lines, f"Open {output / 'report.html'}"])
+
+
+def _scenes(stage: Path, run: Mapping[str, Any], options: dict[str, Any]) -> list[str]:
+    from dataclasses import replace
+
+    from hullfit.cli.scene_results import write_results
+    from hullfit.io.libraries import read_library
+    from hullfit.unmixing.saved import remap
+
+    kept, former = {}, run["options"]
+    if options["data"][0].suffix in {
+        Path(s).suffix for s in former.get("scenes") or former.get("data", ())
+    }:
+        unset = (key for key in _KEPT if options[key] is None or options[key] is False)
+        kept = {
+            key: former[key]
+            for key in unset
+            if former.get(key) is not None and former[key] is not False
+        }
+    cubes, masks = reading.open_scenes(options["data"], options := options | kept)
+    means = read_library(options["folder"] / "endmembers.sli")
+    means = replace(means, names=[endmember["name"] for endmember in run["endmembers"]])
+    source, mask = (cubes, masks) if len(cubes) > 1 else (cubes[0], masks[0])
+    window = reading.window(options["window"])
+    result = remap(options["folder"], means, run["decisions"], source, mask, window)
+    said = [f"Read as in the run: {', '.join(f'{k} {v}' for k, v in kept.items())}."] * bool(kept)
+    result.notes += said
+    return write_results(stage, result, "apply", options) + said
+
+
+def _table(stage: Path, run: Mapping[str, Any], options: dict[str, Any]) -> list[str]:
+    from hullfit.cli import tabular
+
+    former, decisions, (path,) = run["options"], run["decisions"], options["data"]
+    options["missing"] = [*(former.get("missing") or ()), *(options["missing"] or ())]
+    if options["header"] is None and "header_row" in decisions:
+        options["header"] = decisions["header_row"] is not None
+    if path.suffix == ".h5ad" and not (options["layer"] or options["use_rep"]):
+        options |= {key: former.get(key) for key in ("layer", "use_rep")}
+    if "endmembers" in run:
+        return _curves(stage, run, options)
+    return _mixtures(stage, run, options, tabular.read(path, options, like=decisions))
+
+
+def _curves(stage: Path, run: Mapping[str, Any], options: dict[str, Any]) -> list[str]:
+    import numpy as np
+
+    from hullfit.cli import curves, tabular
+    from hullfit.io.library import Library
+    from hullfit.io.tables.curves import in_rows
+    from hullfit.io.tables.roles import check_names
+    from hullfit.unmixing.saved import remap
+
+    decisions, names = run["decisions"], [endmember["name"] for endmember in run["endmembers"]]
+    like = None if "transposed" in decisions else decisions
+    table = in_rows(tabular.read(options["data"][0], options, like=like))
+    check_names(decisions["columns"], table.columns)
+    table.keep(decisions["columns"])
+    named = Library(np.zeros((len(names), len(table.columns))), names)
+    result = remap(options["folder"], named, decisions, curves.rows_of(table))
+    return curves.write_results(stage, table, result, "apply", options)
+
+
+def _mixtures(
+    stage: Path, run: Mapping[str, Any], options: dict[str, Any], table: Any
+) -> list[str]:
+    import shutil
+
+    import numpy as np
+
+    from hullfit.blocks import dense
+    from hullfit.cli import tabular
+    from hullfit.geometry.counts import normalised
+    from hullfit.io.output import read_values, write_run
+    from hullfit.report.tables import write_table_report
+
+    (name,) = (name for name in _KINDS if name in run["files"])
+    decisions, (stem, key), total = (
+        run["decisions"],
+        _KINDS[name],
+        run["decisions"].get("row_total"),
+    )
+    after = len(decisions.get("answers", ()))
+    profiles = read_values(options["folder"] / name, len(table.columns), after)
+    divisor = np.array(decisions["divisors"])
+    if (filled := run["results"].get("filled_rows")) is not None:
+        profiles = np.array(filled, float)
+    elif total and key == "selected":
+        profiles = dense(normalised(profiles, total)[0])
+    prepared = tabular.prepare(table, bool(total), False, total).divided(divisor)
+    table.facts["scaled"] = bool((divisor != 1).any())
+    weights, explained = prepared.project((profiles - prepared.scaled.offset) / divisor)
+
+    shutil.copyfile(options["folder"] / name, stage / name)
+    tabular.write_weights(stage, table, stem, key, weights, components=profiles)
+    write_table_report(
+        stage / "report.html", "applied", table, prepared.scaled, profiles, weights,
+        stem[0].upper(), options=options, explained=explained,
+        enriched=tabular.write_enrichment(stage, table, weights, stem),
+    )  # fmt: skip
+    write_run(
+        stage,
+        "apply",
+        options=options,
+        decisions=prepared.decisions() | {"k": len(profiles)},
+        results={"variance_explained": explained, "filled_rows": filled},
+        notes=table.notes,
+    )
+    found = f"Weights for {len(weights):,} rows, explaining {explained:.1%} of their variance"
+    before = run["results"]["variance_explained"]
+    return [f"{found} ({before:.1%} in the run).", *tabular.account(table)]
