@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV
 
-from hullfit import ArchetypalAnalysis
+from hullfit import ArchetypalAnalysis, SelfDictionary
 
 
 @pytest.mark.parametrize(
@@ -30,3 +32,39 @@ def test_the_bootstrap_tells_real_archetypes_from_one_made_by_a_stray_row(mixtur
     scores = model.stability(X)
     assert model.recipes_[3, 0] > 0.9
     assert scores[:3].min() > 0.9 and scores[3] < 0.85
+
+
+def test_the_path_goes_on_past_twenty_and_never_ends_in_silence(mixtures):
+    X, _ = mixtures(700, 40, 25, concentration=0.1)
+    assert ArchetypalAnalysis().fit(X).n_components_ == 25
+    with pytest.warns(UserWarning, match="Only up to 12"):
+        ArchetypalAnalysis(max_components=12).fit(X)
+
+
+@pytest.mark.parametrize("shape", [(500, 10), (40, 600), (12_000, 6)])
+@pytest.mark.parametrize("law", ["standard_normal", "lognormal", "random"])
+def test_noise_has_no_structure(shape, law):
+    X = getattr(np.random.default_rng(0), law)(size=shape)
+    with pytest.warns(UserWarning, match="No structure"):
+        model = ArchetypalAnalysis().fit(X / X.std(axis=0))
+    assert model.n_components_ == 1 and not model.shuffle_test_.structured
+
+
+def test_structure_is_seen_in_few_binary_columns_and_in_sparse_ones():
+    rng = np.random.default_rng(0)
+    types = np.repeat(np.eye(3), 2, axis=1)[rng.integers(3, size=600)]
+    X = np.abs(types - (rng.random(types.shape) < 0.05))
+    for form in (X, sparse.csr_array(X)):
+        test = ArchetypalAnalysis().shuffle_test(form)
+        assert test.structured and test.k == 3
+
+
+@pytest.mark.parametrize("estimator", [ArchetypalAnalysis, SelfDictionary])
+def test_the_score_is_the_variance_explained_and_serves_cross_validation(mixtures, estimator):
+    X, _ = mixtures(240, 10, 4)
+    model, new = estimator(3).fit(X[:200]), X[200:].copy()
+    new[::5, 2] = np.nan
+    error = np.nansum((new - model.inverse_transform(model.transform(new))) ** 2)
+    assert model.score(new) == pytest.approx(1 - error / np.nansum((new - np.nanmean(new, 0)) ** 2))
+    search = GridSearchCV(estimator(), {"n_components": [2, 3, 4]}, cv=3).fit(X)
+    assert search.best_params_ == {"n_components": 4} and search.best_score_ > 0.99

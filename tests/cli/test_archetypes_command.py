@@ -28,7 +28,7 @@ def test_planted_archetypes_come_back_in_their_units(hullfit, mixed):
     assert sorted(rows[0] for rows in record["results"]["nearest_rows"]) == [1, 2, 3]
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;alert" in page and "<script" not in page and "<b>" not in page
-    assert page.count("src=") == page.count('src="data:') == 3
+    assert page.count("src=") == page.count('src="data:') == 4
     assert pd.read_csv("out/weights.csv")["name"][0] == "'=1+1"
     assert "'=2+2" in pd.read_csv("out/archetypes.csv")
 
@@ -87,7 +87,9 @@ def test_scaling_and_nearest_rows_against_numpy(kind):
     Y = (X - scaled.offset) / scaled.divisor
     squares = (Y - Y[1]) ** 2
     squares[::9, 0] = np.nanmean(squares[:, 0])
-    assert_array_equal(scaled.nearest_rows(Y[1:2], 4)[0], squares.sum(axis=1).argsort()[:4])
+    assert_array_equal(
+        scaled.purest_rows(Y[1:2], np.ones((len(Y), 1)), 4)[0], squares.sum(axis=1).argsort()[:4]
+    )
 
 
 def test_figures_show_what_they_are_given():
