@@ -23,6 +23,7 @@ _SHARP = 3  # a gain this many times any later one marks the end of the structur
 _TRIFLE = 1e-4  # of the first error: smaller gains mark nothing
 _BEYOND = 3  # numbers past the best that must be tried
 _FEWEST = 500  # rows that test a large table
+_AGAIN = 50  # further shuffles
 _SURE = 3  # standard errors
 
 
@@ -53,9 +54,10 @@ class _Curve:
         self.sample, self.tol, self.rng = sample.compact(), tol, rng
         reading = self.sample.loss.read(self.sample.data.mean[None])
         self.total = reading.error - float((reading.pull**2).sum() / reading.curvature.sum())
+        self.squares = reading.squares
         self.most = int(np.count_nonzero(sample.mass)) if self.total > 0 else 1
         self.fits, self.errors = [start(self.sample, 1, rng)], [float(self.most > 1)]
-        self.spreads = [0.0]  # of each row's share in that error, times their number
+        self.spreads = [0.0]  # each error's standard error, times the root of the number of rows
 
     def to(self, k: int) -> np.ndarray:
         """The errors of up to k archetypes, as shares of the first."""
@@ -64,7 +66,8 @@ class _Curve:
             fit = grow(sample, self.fits[-1]._replace(rounds=0), 1, rng)
             fit = explore(sample, descend(sample, fit, _ROUNDS, tol), 1, _ROUNDS, tol, rng)
             squares = sample.loss.read(fit.archetypes, fit.weights, pull=False).squares
-            spread = np.sqrt(np.cov(squares, aweights=sample.mass, ddof=0)) * sample.mass.sum()
+            excess = squares - fit.error / self.total * self.squares  # as for any ratio of sums
+            spread = np.sqrt(sample.mass @ excess**2 * sample.mass.sum())
             self.fits.append(fit)
             self.errors.append(min(max(fit.error, 0) / self.total, self.errors[-1]))
             self.spreads.append(spread / self.total)
@@ -138,7 +141,11 @@ def trace(
         needed = max(needed, leading + _BEYOND, (k + _BEYOND) * ending)
         if k >= needed and not length:
             break
-    structured, sharp = bool((leads > _SURE * doubts + _TRIFLE).any()), _elbow(errors)
+    sure, sharp = np.flatnonzero(leads > _SURE * doubts + _TRIFLE), _elbow(errors)
+    structured = len(sure) > 0
+    if structured and (first := sure[0] + 1) > d:  # a few rows make such errors, so try again
+        others = (_Curve(_like(sample, _shuffled(points, rng)), tol, rng) for _ in range(_AGAIN))
+        structured = all(other.to(first)[-1] > plain.errors[first - 1] for other in others)
     # Columns that are axes already, such as principal components, lose little by shuffling.
     best = max(sharp, leading) if structured else sharp if 0 < sharp <= d else 1
     complete = k == curve.most or (best < k and needed <= max(USUAL, k))

@@ -55,7 +55,8 @@ def under_noise(data: Prepared, k: int | None, config: Config) -> Found | None:
         dimension, most = cloud.points.shape[1], config.max_components
         most = max(min(most, 2 * dimension + 4) if signal.noise else most, dimension)
         corners = count.against_noise(cloud, n, signal.fades, dimension if config.scene else most)
-        likely = signal.even and (corners.enclose or _is_abrupt(data, config))
+        likely = signal.even and not (config.scene and n < _FEW)
+        likely = likely and (corners.enclose or _is_abrupt(data, config))
         if corners.clear or (cloud is clouds[-1] and likely):
             break
     else:
