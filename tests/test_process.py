@@ -35,6 +35,18 @@ def test_starting_imports_nothing_heavy(code):
     assert not heavy & set(python(report + code).split())
 
 
+def test_writing_a_table_does_not_import_pandas(tmp_path):
+    code = "import sys, pathlib; from hullfit.io.output import write_csv; "
+    code += f"write_csv(pathlib.Path({str(tmp_path / 'x.csv')!r}), dict(a=['b'], c=[0.5])); "
+    assert "pandas" not in python(code + "print(*sys.modules)").split()
+
+
+def test_the_blas_of_scipy_is_held_before_scipy_uses_it():
+    code = "from hullfit.blocks.threads import _blas; first = len(_blas()); import scipy.linalg; "
+    code += "_blas.cache_clear(); print(first == len(_blas()))"
+    assert python(code).strip() == "True"
+
+
 def test_every_public_name_loads():
     assert all(callable(getattr(hullfit, name)) for name in hullfit.__all__)
     packages = "import hullfit; hullfit.plots.plot_simplex, hullfit.datasets.make_scene"

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads scipy.sparse only once that is used
 
 from hullfit.blocks.rows import ArrayRows, Rows
 
@@ -19,7 +19,7 @@ def as_rows(X: Any, name: str = "X") -> Rows:
         return X
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.result_type(X, np.float32)), np.nan)
-    elif not (sparse.issparse(X) or is_dask(X)):
+    elif isinstance(X, np.ndarray) or not (is_dask(X) or scipy.sparse.issparse(X)):
         table, X = X, np.asarray(X)
         if X.dtype == object:  # such as the nullable columns of pandas
             try:
@@ -37,4 +37,4 @@ def as_rows(X: Any, name: str = "X") -> Rows:
         from hullfit.blocks.cluster import DaskRows
 
         return DaskRows.from_array(X)
-    return ArrayRows(sparse.csr_array(X) if sparse.issparse(X) else X)
+    return ArrayRows(X if isinstance(X, np.ndarray) else scipy.sparse.csr_array(X))

@@ -4,6 +4,7 @@ hullfit uses as many threads as BLAS is allowed, so ``OMP_NUM_THREADS`` and
 ``threadpoolctl.threadpool_limits`` govern both. While its own threads run, BLAS gets one.
 """
 
+import ctypes
 import os
 import threading
 from collections import deque
@@ -12,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from importlib import import_module
+from importlib import import_module, machinery
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -51,7 +52,12 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def _blas() -> list[Any]:
-    import_module("scipy.linalg")  # which brings a BLAS of its own
+    # SciPy brings a BLAS of its own. One of its libraries loads that far sooner than an import.
+    folders = [f"{folder}/linalg" for folder in import_module("scipy").__path__]
+    try:
+        ctypes.CDLL(machinery.PathFinder.find_spec("cython_blas", folders).origin)  # type: ignore[union-attr]
+    except (AttributeError, OSError):
+        import_module("scipy.linalg")
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 

@@ -1,7 +1,6 @@
 """Inner products of a block's rows, dense or sparse."""
 
 import numpy as np
-from scipy import sparse
 
 from hullfit.blocks import Block
 from hullfit.kernels.products import centred_products
@@ -25,6 +24,8 @@ def partly_centred(block: Block, centre: np.ndarray) -> tuple[Block, np.ndarray]
 
     Only a column that is mostly stored can lie far from 0 beside its spread, so those are centred.
     """
+    from scipy import sparse
+
     n, d = block.shape
     moved = np.where(np.bincount(block.indices, minlength=d) > n / 2, centre, 0)
     if not moved.any():

@@ -147,12 +147,30 @@ def write_csv(path: Path, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]
     names, values = zip(
         *(columns.items() if isinstance(columns, Mapping) else columns), strict=True
     )
-    header = inert(pa.array(map(str, names))).to_pylist()
-    table = pa.table([inert(pa.array(cells, from_pandas=True)) for cells in values], names=header)
+    header = inert(_arrow(list(map(str, names)))).to_pylist()
+    table = pa.Table.from_arrays([inert(_arrow(cells)) for cells in values], names=header)
     with path.open("wb") as file:
         if any(compute.all(compute.string_is_ascii(text)).as_py() is False for text in texts):
             file.write("\ufeff".encode())
         csv.write_csv(table, file)
+
+
+def _arrow(cells: Any) -> Any:
+    """A column for Arrow. Numbers and text avoid ``pa.array``, which imports pandas if it can."""
+    import pyarrow as pa
+
+    if isinstance(cells, list) and all(isinstance(cell, str) for cell in cells):
+        encoded = [cell.encode() for cell in cells]
+        parts: Any = np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)
+        return pa.Array.from_buffers(
+            pa.large_string(), len(cells), [None, *map(pa.py_buffer, parts)]
+        )
+    if isinstance(cells, list | np.ndarray) and (values := np.asarray(cells)).dtype.kind in "iuf":
+        values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+        parts = np.packbits(~(np.isnan(values) | np.ma.getmask(cells)), bitorder="little"), values
+        kind = pa.from_numpy_dtype(values.dtype)
+        return pa.Array.from_buffers(kind, len(values), list(map(pa.py_buffer, parts)))
+    return pa.array(cells, from_pandas=True)
 
 
 def _plain(value: Any) -> Any:

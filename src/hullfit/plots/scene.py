@@ -8,9 +8,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from hullfit.plots.style import FAINT, INK, colour, label, new_figure, tidy
 
@@ -70,12 +74,21 @@ def _map_panels(
 
 
 def _colour_bar(image: Any) -> None:
-    """A scale at the right of an image's panel."""
+    """A scale at the right of an image's panel. Axes with ticks would take longer than the map."""
     figure, box = image.get_figure(), image.axes.get_position(original=True)
-    inch = 1 / figure.get_figwidth()
-    axes = figure.add_axes((box.x1 + 0.1 * inch, box.y0, 0.13 * inch, box.height))
-    figure.colorbar(image, axes).outline.set_visible(False)
-    axes.tick_params(color=FAINT, labelcolor=INK, labelsize=9)
+    inch, top = 1 / figure.get_figwidth(), image.norm.vmax
+    bar = Bbox.from_bounds(box.x1 + 0.1 * inch, box.y0, 0.13 * inch, box.height)
+    shades = image.cmap(np.linspace(1, 0, 256))[:, None]
+    place = TransformedBbox(bar, figure.transFigure)
+    figure.add_artist(BboxImage(place, data=shades, interpolation="nearest"))
+    room = int(np.clip(4 * box.height * figure.get_figheight(), 1, 6))
+    ticks = np.asarray(MaxNLocator(room, steps=[1, 2, 2.5, 5, 10]).tick_values(0, top))
+    ticks = ticks[(ticks >= 0) & (ticks <= top * (1 + 1e-9))]
+    heights = bar.y0 + ticks / top * bar.height
+    marks = [[(bar.x1, y), (bar.x1 + 0.05 * inch, y)] for y in heights]
+    figure.add_artist(LineCollection(marks, colors=FAINT, lw=0.8, transform=figure.transFigure))
+    for tick, y in zip(ticks, heights, strict=True):
+        figure.text(bar.x1 + 0.09 * inch, y, f"{tick:g}", color=INK, size=9, va="center_baseline")
 
 
 def plot_scene(
@@ -218,7 +231,7 @@ def plot_composite(abundances: np.ndarray, names: Sequence[str], numbers: Sequen
 def plot_abundances(abundances: np.ndarray, names: Sequence[str], *, top: float = 1) -> Figure:
     """A map for each endmember, on one scale from 0 to ``top``, from a (rows, cols, k) array."""
     abundances = _laid(abundances)
-    figure, panels = _map_panels(len(names), abundances.shape, after=0.1, right=0.55)
+    figure, panels = _map_panels(len(names), abundances.shape, after=0.1, right=0.7)
     palette = colormaps["viridis"].with_extremes(bad=_NO_DATA)
     letters = int(12 * figure.get_figwidth() * panels[0].get_position(original=True).width)
     for j, (axes, name) in enumerate(zip(panels, names, strict=True)):

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from hullfit.blocks import Block, Rows
 from hullfit.geometry.simplex import Hull
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 SELECTED = 0.05  # the paper's threshold on a score
 MAX_SELECTED = 500  # samples with a score above 0
@@ -39,7 +42,7 @@ class Solution:
     objective: float
     lower_bound: float
     converged: bool
-    _code: Callable[[], sparse.csr_array] = field(repr=False)
+    _code: Callable[[], "sparse.csr_array"] = field(repr=False)
 
     @property
     def indices(self) -> np.ndarray:
@@ -47,13 +50,15 @@ class Solution:
         return np.flatnonzero(self.scores > SELECTED)
 
     @cached_property
-    def coefficients(self) -> sparse.csr_array:
+    def coefficients(self) -> "sparse.csr_array":
         """C, of shape (n, n), with X ≈ C X. It takes a pass over X when first asked for."""
         return self._code()
 
 
-def code(rows: Rows, scores: np.ndarray) -> sparse.csr_array:
+def code(rows: Rows, scores: np.ndarray) -> "sparse.csr_array":
     """The best C whose columns are capped by the scores."""
+    from scipy import sparse
+
     support, n = np.flatnonzero(scores), len(scores)
     hull = Hull(rows.take(support), scores[support])
 
