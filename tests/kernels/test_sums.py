@@ -1,8 +1,20 @@
 import numpy as np
+import pytest
 
-from hullfit.kernels.products import sparse_product
+from hullfit.kernels.products import centred_products, sparse_product
 from hullfit.kernels.schur import schur_sum
 from hullfit.kernels.simplex import objectives
+
+
+@pytest.mark.parametrize("layout", [np.float64, np.float32, np.asfortranarray, np.fliplr])
+@pytest.mark.parametrize("columns", [np.r_[:37], np.r_[2:13, 14:37], np.r_[0, 2, 1, 3:37]])
+def test_centred_products(layout, columns):
+    rng = np.random.default_rng(0)
+    X, A = layout(rng.random((21, 37))), rng.random((8, len(columns)))
+    products, squares = centred_products(X, A[0], A[1:], columns)
+    Y = X[:, columns] - A[0]
+    np.testing.assert_allclose(products, Y @ A[1:].T, atol=1e-13)
+    np.testing.assert_allclose(squares, (Y**2).sum(axis=1))
 
 
 def test_schur_complements_add_up():

@@ -42,6 +42,7 @@ _CLEARLY = 1e4  # times the tolerance: more than the rounding that H gathers
 
 # ``work`` holds these vectors for each slot, and after them the lower triangle of H.
 # _WEIGHT is the last feasible point on the way to x, and _USED is 1 unless the slot is empty.
+# _LAST and _SCALED are the last step's z and z / vᵀz, whose product H has yet to take in.
 _VARIABLE, _USED, _WEIGHT, _X, _V, _Z, _LAST, _SCALED, _VECTORS = range(9)
 _H = _SLOTS * _VECTORS
 

@@ -230,6 +230,28 @@ def gather(_: Any, matrix: Any, first: Any, column: Any) -> Any:
 
 
 @intrinsic
+def transpose(_: Any, matrix: Any, first: Any, column: Any) -> Any:
+    """What ``gather`` gives for ``WIDTH`` columns that lie side by side in memory, but sooner."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_value_type(matrix.dtype), WIDTH).as_pointer()
+        addresses = _rows(context, builder, matrix, *args)
+        rows = [builder.load(builder.bitcast(address, kind), align=1) for address in addresses]
+        half, masks = WIDTH // 2, ir.VectorType(_INT, WIDTH)
+        low = [i // 2 + i % 2 * WIDTH for i in range(WIDTH)]
+        for _ in range(WIDTH.bit_length() - 1):  # so many perfect shuffles make a transpose
+            rows = [
+                builder.shuffle_vector(rows[i], rows[i + half], masks([j + shift for j in low]))
+                for i in range(half)
+                for shift in (0, half)
+            ]
+        rows = [builder.fpext(row, _VECTOR) for row in rows]
+        return context.make_tuple(builder, signature.return_type, rows)
+
+    return types.UniTuple(_LANES, WIDTH)(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
 def scatter(_: Any, matrix: Any, first: Any, column: Any, value: Any) -> Any:
     """Write ``matrix[first : first + WIDTH, column]``, dropping the lanes past its end."""
 

@@ -19,7 +19,7 @@ from hullfit.kernels.lanes import any_lane, gather, item, load, scatter, spread,
 _ROUNDS = 12
 
 # The scratch array holds these vectors, k rows each, and after them the k² rows of the factor.
-_TARGET, _FREE, _WEIGHTS, _RECIPROCAL, _ONES, _FORWARD, VECTORS = range(7)
+_TARGET, _FREE, _WEIGHTS, _RECIPROCAL, _ONES, _FORWARD, _SLOPE, VECTORS = range(8)
 
 
 @helper
@@ -36,15 +36,18 @@ def _factor(M: np.ndarray, work: np.ndarray, factors: np.ndarray) -> None:
         reciprocal = load(work, _FREE * k + j) / sqrt(pivot)
         store(factors, _RECIPROCAL * k + j, reciprocal)
         store(factors, _ONES * k + j, e * reciprocal)
-        for i in range(j + 1, k, 2):
-            h = min(i + 1, k - 1)
-            upper, lower = spread(item(M, j, i)), spread(item(M, j, h))
+        for i0 in range(j + 1, k, 4):  # four sums at a time, or each would wait for the last
+            i1, i2, i3 = min(i0 + 1, k - 1), min(i0 + 2, k - 1), min(i0 + 3, k - 1)
+            s0, s1 = spread(item(M, j, i0)), spread(item(M, j, i1))
+            s2, s3 = spread(item(M, j, i2)), spread(item(M, j, i3))
             for m in range(j):
                 entry = load(factors, row + m)
-                upper -= entry * load(factors, (VECTORS + i) * k + m)
-                lower -= entry * load(factors, (VECTORS + h) * k + m)
-            store(factors, (VECTORS + i) * k + j, upper * reciprocal)
-            store(factors, (VECTORS + h) * k + j, lower * reciprocal)
+                s0 -= entry * load(factors, (VECTORS + i0) * k + m)
+                s1 -= entry * load(factors, (VECTORS + i1) * k + m)
+                s2 -= entry * load(factors, (VECTORS + i2) * k + m)
+                s3 -= entry * load(factors, (VECTORS + i3) * k + m)
+            for i, sums in ((i0, s0), (i1, s1), (i2, s2), (i3, s3)):
+                store(factors, (VECTORS + i) * k + j, sums * reciprocal)
 
 
 @helper
@@ -94,10 +97,19 @@ def solve(
             _factor(M, work, factors)
         level = _substitute(k, work, factors)
         unsettled = level * 0.0  # NaN if the factor broke down
-        for j in range(k):
-            slope = level - load(work, _TARGET * k + j)
+        for j0 in range(0, k, 4):
+            j1, j2, j3 = min(j0 + 1, k - 1), min(j0 + 2, k - 1), min(j0 + 3, k - 1)
+            s0 = s1 = s2 = s3 = level
             for m in range(k):
-                slope += item(M, j, m) * load(work, _WEIGHTS * k + m)
+                w = load(work, _WEIGHTS * k + m)
+                s0 += item(M, m, j0) * w
+                s1 += item(M, m, j1) * w
+                s2 += item(M, m, j2) * w
+                s3 += item(M, m, j3) * w
+            for j, sums in ((j0, s0), (j1, s1), (j2, s2), (j3, s3)):
+                store(work, _SLOPE * k + j, sums)
+        for j in range(k):
+            slope = load(work, _SLOPE * k + j) - load(work, _TARGET * k + j)
             free = load(work, _FREE * k + j)
             leaves = load(work, _WEIGHTS * k + j) < 0.0
             enters = (1.0 - free) * (slope + tolerance < 0.0)

@@ -22,6 +22,7 @@ from hullfit.kernels.lanes import (
     scratch,
     spread,
     store,
+    transpose,
 )
 
 
@@ -80,13 +81,25 @@ def _products(
     k, d = directions.shape
     # The next rows are d cache lines in either order. Each loop asks for half of them.
     ahead, pace = (WIDTH, WIDTH) if X.strides[1] < X.strides[0] else (2 * WIDTH, 1)
+    adjacent = X.strides[1] == X.itemsize
+    for f in range(1, d):
+        adjacent &= columns[f] > columns[f - 1]
     for first in range(0, len(X), WIDTH):
-        total = spread(0.0)
-        for f in range(d):
-            prefetch(X, first + ahead, pace * (f >> 1))
-            y = gather(X, first, columns[f]) - centre[f]
-            store(tile, f, y)
-            total += y * y
+        total, f = spread(0.0), 0
+        while f < d:
+            if adjacent and f + WIDTH <= d and columns[f + WIDTH - 1] - columns[f] == WIDTH - 1:
+                part = spread(0.0)
+                for x in transpose(X, first, columns[f]):
+                    prefetch(X, first + ahead, pace * (f >> 1))
+                    y = x - centre[np.uintp(f)]
+                    store(tile, f, y)
+                    part, f = part + y * y, f + 1
+                total += part
+            else:
+                prefetch(X, first + ahead, pace * (f >> 1))
+                y = gather(X, first, columns[f]) - centre[f]
+                store(tile, f, y)
+                total, f = total + y * y, f + 1
         scatter(squares, first, 0, total)
         for j0 in range(0, k, 5):  # five sums fill the vector registers of AVX2
             j1, j2 = min(j0 + 1, k - 1), min(j0 + 2, k - 1)
