@@ -35,7 +35,7 @@ from hullfit.kernels.lanes import (
     where,
 )
 
-_SLOTS = 128  # a sample that needs more is left to ``active_set``
+SLOTS = 128  # a sample that needs more is left to ``active_set``
 _REFINEMENTS = 4
 _SECTION = 16  # chunks of WIDTH variables
 _CLEARLY = 1e4  # times the tolerance: more than the rounding that H gathers
@@ -44,7 +44,7 @@ _CLEARLY = 1e4  # times the tolerance: more than the rounding that H gathers
 # _WEIGHT is the last feasible point on the way to x, and _USED is 1 unless the slot is empty.
 # _LAST and _SCALED are the last step's z and z / vᵀz, whose product H has yet to take in.
 _VARIABLE, _USED, _WEIGHT, _X, _V, _Z, _LAST, _SCALED, _VECTORS = range(9)
-_H = _SLOTS * _VECTORS
+_H = SLOTS * _VECTORS
 
 # ``rows`` holds, with an entry for each variable, each lane's b and gradient, and ½ diag M.
 _GRADIENT, _DIAGONAL = WIDTH, 2 * WIDTH
@@ -52,7 +52,7 @@ _GRADIENT, _DIAGONAL = WIDTH, 2 * WIDTH
 
 def room(k: int) -> tuple[np.ndarray, np.ndarray]:
     """The scratch arrays ``rows`` and ``work``."""
-    size = min(k + 2, _SLOTS)
+    size = min(k + 2, SLOTS)
     return scratch(_DIAGONAL + 1, padded(k)), scratch(_H + size * (size + 1) // 2, WIDTH)
 
 
@@ -145,7 +145,7 @@ def _begin(
     for own in range(WIDTH):
         slot = 1
         for j in range(len(M) if warm and own < len(guesses) else 0):
-            if item(guesses, own, j) > 0.0 and slot < _SLOTS:
+            if item(guesses, own, j) > 0.0 and slot < SLOTS:
                 if slot == size:
                     _open(slot, work)
                     size += 1
@@ -271,7 +271,7 @@ def _descend(
         if any_lane(refining):
             optimal += refining * (1.0 - wrong) * _residual(size, tolerance, rows, work)
             refinements += refining
-        going *= (1.0 - optimal) * (refinements < _REFINEMENTS) * (adding * empty < _SLOTS)
+        going *= (1.0 - optimal) * (refinements < _REFINEMENTS) * (adding * empty < SLOTS)
         if not any_lane(going):
             break
         filled = where(going * adding, empty, -1.0)

@@ -13,7 +13,7 @@ from hullfit.kernels.lanes import WIDTH, item, lane, padded, scratch
 _ROUNDING = 5e-14
 _RIDGE = 1e-14
 _MOST_FOR_PIVOTING = 32  # components: its work grows as k³, however few weights are above 0
-_FEW_ZEROS = 10
+_FEW_ZEROS = 10  # weights of a row: with more, bordering is quicker
 
 
 def solve_gram(
@@ -35,24 +35,26 @@ def solve_gram(
     problem = grams, contiguous(products), bounds, weights, settled, scratch(k, padded(k))
     # The methods in lanes know no caps, so they would only spoil a guess that does.
     if len(grams) == 1 and n >= WIDTH and (caps is None or not warm):
-        if _pivoting_pays(gram, products, weights if warm else None):
+        support = _support(gram, products, weights if warm else None)
+        if k <= min(support + _FEW_ZEROS, _MOST_FOR_PIVOTING):
             _pivot(*problem, warm, scratch(2, (pivoting.VECTORS + k) * k, WIDTH))
-        else:
+        elif support < bordering.SLOTS:
             _border(*problem, warm, *bordering.room(k))
     if not settled.all():
         _solve(*problem, np.empty(k, np.intp), scratch(basis.BASIS + k, padded(k)))
     return weights
 
 
-def _pivoting_pays(gram: np.ndarray, products: np.ndarray, guess: np.ndarray | None) -> bool:
-    """Whether few weights are 0, by the guess or in a trial. Bordering gains from each that is."""
+def _support(gram: np.ndarray, products: np.ndarray, guess: np.ndarray | None) -> float:
+    """How many of a row's weights are above 0, by the guess or by a trial where that matters."""
     n, k = products.shape
-    if not _FEW_ZEROS + 1 < k <= _MOST_FOR_PIVOTING:
-        return k <= _MOST_FOR_PIVOTING
-    some = np.arange(WIDTH) * (n // WIDTH)
-    zeros = np.zeros((WIDTH, k))  # as a guess, they send the trial to bordering
-    trial = solve_gram(gram, products[some], start=zeros) if guess is None else guess[some]
-    return int(np.count_nonzero(trial <= 0)) <= _FEW_ZEROS * WIDTH
+    some = slice(0, n // WIDTH * WIDTH, n // WIDTH)
+    if guess is not None:
+        return max(int(np.count_nonzero(guess[some] > 0)) / WIDTH, 1)
+    if _FEW_ZEROS + 1 < k <= _MOST_FOR_PIVOTING:  # from a guess of zeros, the trial is by bordering
+        trial = solve_gram(gram, products[some], start=np.zeros((WIDTH, k)))
+        return int(np.count_nonzero(trial)) / WIDTH
+    return 1
 
 
 def objectives(gram: np.ndarray, products: np.ndarray, weights: np.ndarray) -> np.ndarray:
