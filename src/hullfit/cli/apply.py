@@ -54,7 +54,8 @@ def apply(
     Columns are matched by name, and bands by wavelength. Nothing is fitted again.
     """
     options = dict(locals())
-    from hullfit.io.output import RUN, output_folder, read_run
+    from hullfit.io.former import read_run
+    from hullfit.io.output import RUN, output_folder
 
     run = read_run(folder)
     if "contact_sheet.jpg" in run["files"]:
@@ -141,7 +142,8 @@ def _mixtures(
     from hullfit.blocks import dense
     from hullfit.cli import tabular
     from hullfit.geometry.counts import normalised
-    from hullfit.io.output import read_values, write_run
+    from hullfit.io.former import read_values
+    from hullfit.io.output import write_run
     from hullfit.report.tables import write_table_report
 
     (name,) = (name for name in _KINDS if name in run["files"])

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from hullfit import __version__
-from hullfit.io.damage import reading
 
 FORMAT = 1  # rises when the meaning or the layout of any output changes
 RUN = "run.json"
@@ -148,36 +147,30 @@ def write_csv(path: Path, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]
     names, values = zip(
         *(columns.items() if isinstance(columns, Mapping) else columns), strict=True
     )
-    header = inert(pa.array(map(str, names))).to_pylist()
-    table = pa.table([inert(pa.array(cells, from_pandas=True)) for cells in values], names=header)
+    header = inert(_arrow(list(map(str, names)))).to_pylist()
+    table = pa.Table.from_arrays([inert(_arrow(cells)) for cells in values], names=header)
     with path.open("wb") as file:
         if any(compute.all(compute.string_is_ascii(text)).as_py() is False for text in texts):
             file.write("\ufeff".encode())
         csv.write_csv(table, file)
 
 
-def read_values(path: Path, width: int, after: int) -> np.ndarray:
-    """The ``width`` columns of numbers that precede the last ``after`` in one of our CSV files."""
-    import csv
+def _arrow(cells: Any) -> Any:
+    """A column for Arrow. Numbers and text avoid ``pa.array``, which imports pandas if it can."""
+    import pyarrow as pa
 
-    with reading(path, "a run's components"), path.open(encoding="utf-8-sig", newline="") as file:
-        rows = [row[: len(row) - after][-width:] for row in csv.reader(file)][1:]
-        return np.array([[float(cell or "nan") for cell in row] for row in rows]).reshape(
-            len(rows), width
+    if isinstance(cells, list) and all(isinstance(cell, str) for cell in cells):
+        encoded = [cell.encode() for cell in cells]
+        parts: Any = np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)
+        return pa.Array.from_buffers(
+            pa.large_string(), len(cells), [None, *map(pa.py_buffer, parts)]
         )
-
-
-def read_run(folder: Path) -> dict[str, Any]:
-    """The run.json in a folder of results."""
-    if not (path := folder / RUN).is_file():
-        raise FileNotFoundError(f"{folder} holds no {RUN}: give the folder of a former run first")
-    with reading(path, "the record of a run"):
-        record = json.loads(path.read_bytes())
-        if record["program"] != "hullfit" or not {"options", "decisions", "files"} <= set(record):
-            raise ValueError("hullfit did not write it")
-        if record["format"] > FORMAT:
-            raise ValueError(f"it is in format {record['format']}, which needs a newer hullfit")
-    return record
+    if isinstance(cells, list | np.ndarray) and (values := np.asarray(cells)).dtype.kind in "iuf":
+        values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+        parts = np.packbits(~(np.isnan(values) | np.ma.getmask(cells)), bitorder="little"), values
+        kind = pa.from_numpy_dtype(values.dtype)
+        return pa.Array.from_buffers(kind, len(values), list(map(pa.py_buffer, parts)))
+    return pa.array(cells, from_pandas=True)
 
 
 def _plain(value: Any) -> Any:
