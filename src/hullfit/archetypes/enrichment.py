@@ -15,7 +15,8 @@ from hullfit.geometry.sampling import evenly
 
 LEVEL = 0.05  # the false discovery rate
 _NEAR = 0.1  # of the rows
-_CELLS, _FEWEST = 2**23, 5000  # a larger table is tested on so many cells, but on this many rows
+_CELLS, _FEWEST = 2**22, 5000  # a larger table is tested on so many cells, but on this many rows
+_BATCH = 2**17  # cells that are ranked at once, within the cache
 _KINDS = 200  # the most values of a label
 
 
@@ -39,7 +40,13 @@ def enrichment(
     rows, k = np.flatnonzero(~np.isnan(weights[:, 0])), weights.shape[1]
     width = X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
     some = rows[evenly(len(rows), max(int(_CELLS / (width + 1)), _FEWEST))]
-    parts = [_columns(_near(weights[some]), X[some], np.array(columns, object))]
+    parts = [
+        _columns(
+            _near(weights[some]),
+            X if len(some) == X.shape[0] else X[some],
+            np.array(columns, object),
+        )
+    ]
     parts.append(_labels(_near(weights[rows]), {name: v.take(rows) for name, v in labels.items()}))
     found = Enriched(*map(np.concatenate, zip(*parts, strict=True)))
     order = np.lexsort((-found.effect, found.p, found.label == "", found.archetype))
@@ -72,7 +79,7 @@ def _ranks(X: sparse.csc_array, n: np.ndarray) -> tuple[sparse.csc_array, np.nda
     """
     d, stored = X.shape[1], np.diff(X.indptr)
     column = np.repeat(np.arange(d), stored)
-    keys = column + X.data / (4 * abs(X).max(axis=0).toarray().ravel() + 1e-300)[column]
+    keys = column + X.data / (4 * np.sqrt(np.bincount(column, X.data**2, d)))[column]
     order = keys.argsort()
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     ties, owners = np.diff(firsts, append=len(keys)), column[firsts]
@@ -80,28 +87,36 @@ def _ranks(X: sparse.csc_array, n: np.ndarray) -> tuple[sparse.csc_array, np.nda
     middles = firsts + ties / 2 - (X.indptr[:-1] + negatives)[owners]
     ranks = np.empty(len(keys))
     ranks[order] = np.repeat(middles + np.sign(middles) * zeros[owners] / 2, ties)
-    tied = np.bincount(owners, ties**3.0 - ties, d) + zeros**3.0 - zeros
+    tied = np.bincount(owners, (ties * ties - 1.0) * ties, d) + zeros**3.0 - zeros
     return sparse.csc_array((ranks, X.indices, X.indptr), X.shape), tied
 
 
-def _columns(near: sparse.csr_array, X: Any, names: np.ndarray) -> Enriched:
+def _mann_whitney(near: sparse.csr_array, X: sparse.csc_array) -> np.ndarray:
+    """For each archetype and column: p, the means near it and elsewhere, and the effect."""
     from scipy.special import ndtr
 
-    X = sparse.csc_array(X.compute() if hasattr(X, "compute") else X, dtype=float)
-    gaps = sparse.csc_array((np.isnan(X.data) * 1.0, X.indices, X.indptr), X.shape, copy=True)
-    gaps.eliminate_zeros()
-    X.data[np.isnan(X.data)] = 0
+    marks, n = near.toarray(), np.full(X.shape[1], X.shape[0])
+    m = marks.sum(axis=1, keepdims=True)
+    if (unseen := np.isnan(X.data)).any():
+        gaps = sparse.csc_array((unseen * 1.0, X.indices, X.indptr), X.shape)
+        n, m, X.data[unseen] = n - gaps.sum(axis=0), m - marks @ gaps, 0
     X.eliminate_zeros()
-    n, m = X.shape[0] - gaps.sum(axis=0), near.sum(axis=1)[:, None] - (near @ gaps).toarray()
     ranks, tied = _ranks(X, n)
     with np.errstate(all="ignore"):
-        excess = near.toarray() @ ranks - m * ranks.sum(axis=0) / n
+        excess = marks @ ranks - m * ranks.sum(axis=0) / n
         z = (excess - 0.5) / np.sqrt(m * (n - m) / 12 * (n + 1 - tied / (n * (n - 1))))
-        mean, inside = X.sum(axis=0) / n, near.toarray() @ X / m
+        mean, inside = X.sum(axis=0) / n, marks @ X / m
         outside = (n * mean - m * inside) / (n - m)
         effect = (inside - outside) / np.sqrt(X.power(2).sum(axis=0) / n - mean**2)
-    p = np.where(np.isfinite(z) & (effect > 0), ndtr(-z), 1)
-    return _significant(p, (names, np.full(len(names), "", object)), inside, outside, effect)
+    return np.array([np.where(np.isfinite(z) & (effect > 0), ndtr(-z), 1), inside, outside, effect])
+
+
+def _columns(near: sparse.csr_array, X: Any, names: np.ndarray) -> Enriched:
+    X = sparse.csc_array(X.compute() if hasattr(X, "compute") else X, dtype=float)
+    step = max(_BATCH * len(names) // (X.nnz + 1), 1)
+    parts = [_mann_whitney(near, X[:, j : j + step]) for j in range(0, len(names), step)]
+    p, *figures = np.concatenate(parts, axis=2)
+    return _significant(p, (names, np.full(len(names), "", object)), *figures)
 
 
 def _labels(near: sparse.csr_array, labels: Mapping[str, Any]) -> Enriched:

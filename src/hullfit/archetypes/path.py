@@ -135,7 +135,8 @@ def trace(
         if k <= min(max(leading, _BEYOND) + _BEYOND, null.most, plain.most):
             leads = null.to(k) - plain.to(k)
             doubts = np.hypot(null.spreads[:k], plain.spreads[:k]) / np.sqrt(n)
-            leading = int(np.argmax(leads >= leads.max() - doubts / 4)) + 1
+            ahead = null.to(k) - errors
+            leading = int(np.argmax(ahead >= ahead.max() - doubts / 4)) + 1
         # The last dimensions of a simplex go at a steady pace, and leave no gap among the axes.
         ending = 1 < k <= d + 1 and _TRIFLE < errors[-1] < 10 * (errors[-2] - errors[-1])
         needed = max(needed, leading + _BEYOND, (k + _BEYOND) * ending)

@@ -30,7 +30,10 @@ def dense(block: Block) -> np.ndarray:
 
 def scale(block: Block, factors: np.ndarray) -> Block:
     """Multiply a block's columns by factors of shape (d,), or its rows by some of shape (n, 1)."""
-    return block * factors if isinstance(block, np.ndarray) else block.multiply(factors).tocsr()
+    if isinstance(block, np.ndarray):
+        return block * factors
+    each = factors[block.indices] if factors.ndim == 1 else factors.repeat(np.diff(block.indptr))
+    return type(block)((block.data * each, block.indices, block.indptr), block.shape)
 
 
 def _add(left: Any, right: Any) -> Any:

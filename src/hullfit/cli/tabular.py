@@ -71,8 +71,8 @@ class Prepared:
             axes = max(_AXES, 2 * k) * (d > _WIDE and n > _TALL and whole)
         if not 0 < axes < min(n, d):
             return self.scaled.values, None
-        span = principal_subspace(rows, axes).leading(axes)
-        rank = len(span.basis)
+        span = principal_subspace(rows, axes, None if self.scaled.missing else self.scaled.moments)
+        rank = len((span := span.leading(axes)).basis)
         turn = np.linalg.qr(np.random.default_rng(0).standard_normal((rank, rank)))[0]
         span = replace(span, basis=turn @ span.basis)
         return rows.apply(lambda block, _: span.project(block)[0], rank).collect(), span

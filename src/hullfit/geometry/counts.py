@@ -65,5 +65,5 @@ def normalised(X: Any, total: float | None = None) -> tuple[Any, float, np.ndarr
     total = total or float(np.median(totals[totals > 0]))
     factors = (total / np.where(totals > 0, totals, np.nan))[:, None]
     if sparse.issparse(X):
-        return scale(X, np.nan_to_num(factors)), total, totals
+        return scale(sparse.csr_array(X), np.nan_to_num(factors)), total, totals
     return X * factors, total, totals

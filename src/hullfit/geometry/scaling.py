@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hullfit.blocks import Block, Rows, as_rows, dense
+from hullfit.blocks import Block, Rows, as_rows, dense, scale
+from hullfit.geometry.moments import Moments
 from hullfit.geometry.products import coordinates
 
 Projection = Callable[[Block], tuple[np.ndarray, np.ndarray]]  # to weights and squared residuals
@@ -36,6 +37,12 @@ class Scaled:
         """The sum of the scaled cells' squared distances from their columns' means."""
         return float(self.counts @ (self.spread / self.divisor) ** 2)
 
+    @property
+    def moments(self) -> Moments:
+        """Those of ``values``, with only the diagonal of the scatter."""
+        n, mean = self.values.shape[0], (self.mean - self.offset) / self.divisor
+        return Moments(n, mean, n * (self.spread / self.divisor) ** 2)
+
     def restore(self, values: np.ndarray) -> np.ndarray:
         """Rows in the units of X."""
         return values * self.divisor + self.offset
@@ -45,7 +52,7 @@ class Scaled:
 
         A gap counts for what its column's cells do on average, so rows gain nothing by having them.
         """
-        mean, variance = (self.mean - self.offset) / self.divisor, (self.spread / self.divisor) ** 2
+        mean, variance = self.moments.mean, self.moments.variances
         count, chosen = min(count, len(weights)), []
         for point, own in zip(
             points - mean, np.nan_to_num(weights.T, nan=-1).round(2), strict=True
@@ -128,8 +135,7 @@ def scale_columns(X: Any, *, standardise: bool = True, groups: Iterable[list[int
 def rescaled(X: Any, offset: np.ndarray, divisor: np.ndarray) -> Any:
     """(X − offset) / divisor. For sparse X, the offset must be 0."""
     if sparse.issparse(X):
-        X = sparse.csr_array(X)
-        return sparse.csr_array((X.data / divisor[X.indices], X.indices, X.indptr), X.shape)
+        return scale(sparse.csr_array(X), 1 / divisor)
     scaled = as_rows(X).apply(
         lambda block, _: ((block - offset) / divisor).astype(block.dtype, copy=False), len(offset)
     )

@@ -147,7 +147,8 @@ def plot_polytope(
         axes.plot(*corners[i], "D", ms=9 if k < 25 else 4, color=ink, mec="white")
         if k < 25:
             style: Any = {"color": ink, "weight": "bold", "textcoords": "offset points"}
-            axes.annotate(label(name), tuple(corners[i]), (7, 5), **style)
+            backing = {"fc": "white", "alpha": 0.8, "lw": 0, "pad": 1}
+            axes.annotate(label(name), tuple(corners[i]), (8, 6), bbox=backing, **style)
     axes.margins(0.08)
     tidy(axes)
     return figure
