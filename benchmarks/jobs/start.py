@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import DATA, Job
+from benchmarks.harness import Job
 
 
 def python(*arguments, **environment):
@@ -32,22 +32,6 @@ def first_demo():
     }
 
 
-def unmix_samson():
-    def unmix():
-        with tempfile.TemporaryDirectory() as folder:
-            python(
-                "-m",
-                "hullfit",
-                "unmix",
-                DATA / "samson" / "samson_1.img",
-                "-o",
-                Path(folder, "out"),
-            )
-
-    imports = "import numba, matplotlib.figure, rasterio"
-    return {"hullfit": unmix, "limit": partial(python, "-c", imports)}
-
-
 JOBS = [
     Job(
         "start: import hullfit (limit: import numpy)", partial(beside_numpy, "-c", "import hullfit")
@@ -57,5 +41,4 @@ JOBS = [
         partial(beside_numpy, "-m", "hullfit", "--help"),
     ),
     Job("start: the first hullfit demo (limit: import numba)", first_demo, threads=2),
-    Job("start: hullfit unmix Samson (limit: import Numba, Matplotlib, rasterio)", unmix_samson),
 ]

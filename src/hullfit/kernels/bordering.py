@@ -134,7 +134,7 @@ def _price(
     return best
 
 
-@inlined
+@helper
 def _begin(
     M: np.ndarray, guesses: np.ndarray, warm: bool, rows: np.ndarray, work: np.ndarray
 ) -> int:
@@ -244,7 +244,7 @@ def _residual(size: int, tolerance: Any, rows: np.ndarray, work: np.ndarray) -> 
     return even * (excess * excess < 1e-28)
 
 
-@inlined
+@helper
 def _descend(
     M: np.ndarray, size: int, scale: float, rounding: float, rows: np.ndarray, work: np.ndarray
 ) -> Any:
