@@ -6,10 +6,14 @@ The error is ‖X − W Z‖² / ‖X − mean‖², computed here from the arch
 """
 
 import argparse
+from itertools import product
 
 import numpy as np
-from sklearn.datasets import load_digits, load_wine
+from scipy.io import loadmat
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
+from sklearn.preprocessing import scale
 
+from benchmarks.harness import DATA
 from hullfit import ArchetypalAnalysis, simplex_lstsq
 
 
@@ -20,6 +24,14 @@ def wine():
 
 def digits():
     return load_digits().data
+
+
+def red_wine():
+    return scale(np.loadtxt(DATA / "tables" / "winequality-red.csv", delimiter=";", skiprows=1))
+
+
+def faces():
+    return loadmat(DATA / "tables" / "CBCL.mat")["X"].T.astype(float)
 
 
 def synthetic(n, d=50, k=10):
@@ -42,6 +54,35 @@ def error(X, Z):
     return ((X - simplex_lstsq(X, Z) @ Z) ** 2).sum() / ((X - X.mean(axis=0)) ** 2).sum()
 
 
+def small_tables():
+    """The first five shaped the search, and the others did not."""
+    red, news = red_wine(), loadmat(DATA / "text" / "20news_w100.mat")["documents"].T
+    loaders = load_iris, load_wine, load_breast_cancer, load_diabetes
+    shaped = [*(scale(load().data) for load in loaders), scale(red[:120])]
+    others = scale(red[300:700]), digits()[900:1150], faces()[1300::7], news[::60].toarray() * 1.0
+    return {"shaped the search": shaped, "others": [*others, usgs_spectra()]}
+
+
+def usgs_spectra():
+    return loadmat(DATA / "usgs" / "USGS_pruned_10_deg.mat")["B"].T
+
+
+def optima(seeds, counts, **options):
+    """The fits within 0.05% of the best that any seed, or a far longer search, has found."""
+    for title, tables in small_tables().items():
+        excess = []
+        for X, k in product(tables, counts):
+            longer = ArchetypalAnalysis(
+                k, patience=150, max_iter=15_000, random_state=999, **options
+            )
+            models = [*(ArchetypalAnalysis(k, random_state=s, **options) for s in seeds), longer]
+            errors = np.array([1 - model.fit(X).explained_variance_ratio_ for model in models])
+            excess += list(errors[:-1] / errors.min() - 1)
+        found = np.sum(np.array(excess) < 5e-4)
+        kind = "archetypoids" if options else "archetypes"
+        print(f"| {kind} | {title} | {found} of {len(excess)} | {max(excess):.2%} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=10)
@@ -59,6 +100,11 @@ def main():
             f"| {np.median([model.n_iter_ for model in models]):.0f} | {greedy:.6f} |",
             flush=True,
         )
+    print(
+        "\n| model | tables | fits at the best optimum | the worst, above it |\n|---|---|---|---|"
+    )
+    optima(seeds, (3, 4, 5, 6, 8, 10))
+    optima(seeds, (3, 5, 8), archetypoids=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 import hullfit
-from benchmarks.archetypes_quality import SETS, digits, error, synthetic, wine
+from benchmarks.archetypes_quality import SETS, digits, error, faces, red_wine, synthetic, wine
 from benchmarks.harness import Job
 
 _LADDER = np.unique(np.geomspace(1, 1000, 24).round()).astype(int).tolist()
@@ -129,6 +129,26 @@ def _stability():
     return {"hullfit": partial(model.stability, X)}
 
 
+def _automatic(load):
+    X = load()
+    k = hullfit.ArchetypalAnalysis().fit(X).n_components_
+    return {"hullfit": partial(_hullfit, X, "auto"), "limit": partial(_hullfit, X, k)}
+
+
+def _few_gaps():
+    X = synthetic(2000, 500)
+    gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.01, np.nan, X)
+    return {"hullfit": partial(_hullfit, gappy, 10), "limit": partial(_hullfit, X, 10)}
+
+
+def _metacells(**options):
+    from sklearn.cluster import KMeans
+
+    X = synthetic(20_000, 30, 12)
+    kmeans = KMeans(250, n_init=1, random_state=0)
+    return {"hullfit": partial(_hullfit, X, 250, **options), "limit": partial(kmeans.fit, X)}
+
+
 def _frame(n, d):
     from scipy.spatial import ConvexHull
 
@@ -144,8 +164,12 @@ _VARIANTS = {
     "relaxed": partial(_whole, _USUAL, 10, delta=0.2),
     "archetypoids": partial(_whole, _USUAL, 10, archetypoids=True),
     "rbf kernel": partial(_whole, _USUAL, 10, kernel="rbf"),
-    "automatic k": partial(_whole, _USUAL, "auto"),
-    "automatic k, digits": partial(_whole, digits, "auto"),
+    "automatic k": partial(_automatic, _USUAL),
+    "automatic k, red wine": partial(_automatic, red_wine),
+    "automatic k, digits": partial(_automatic, digits),
+    "2,000 × 500, 1% missing": _few_gaps,
+    "20,000 × 30, k = 250": _metacells,
+    "20,000 × 30, k = 250, rbf kernel": partial(_metacells, kernel="rbf"),
     "sparse 20,000 × 20,000": partial(_whole, _sparse, 10),
     "float32 100,000 × 50": partial(_whole, lambda: synthetic(100_000).astype(np.float32), 10),
     "Dask 100,000 × 50": partial(_whole, _lazy, 10),
@@ -168,7 +192,15 @@ JOBS = [
     ),
     *(Job(f"archetypes: {name}", setup) for name, setup in _VARIANTS.items()),
     Job("archetypes: 1,000,000 × 50", partial(_whole, partial(synthetic, 10**6), 10), large=True),
-    Job("archetypes: k = 100, digits", partial(_whole, digits, 100), large=True),
+    *(
+        Job(f"archetypes beside SPAMS: {name}, k = {k}", partial(_whole, load, k, ("SPAMS",)))
+        for name, load, counts in [
+            ("digits", digits, (8, 20, 50, 100)),
+            ("faces", faces, (8, 20)),
+            ("red wine", red_wine, (5,)),
+        ]
+        for k in counts
+    ),
     Job("frame: 100,000 × 3", partial(_frame, 100_000, 3)),
     Job("frame: 2,000 × 7", partial(_frame, 2000, 7)),
 ]

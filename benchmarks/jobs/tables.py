@@ -104,6 +104,28 @@ def _on_sparse(name, n, d):
     return {"hullfit": _command(name, path, "-k", 5)}
 
 
+def _raw_counts():
+    """The command, beside a process that reads the same file and takes its truncated SVD."""
+    import anndata
+    from scipy import sparse
+    from sklearn.decomposition import TruncatedSVD
+
+    rng = np.random.default_rng(0)
+    rates = rng.lognormal(-3.2, 1.5, 15_000) * rng.lognormal(0, 0.7, (6, 15_000))
+    cells = (
+        rng.dirichlet(np.full(6, 0.2), 500) * rng.lognormal(0, 0.4, (500, 1)) for _ in range(10)
+    )
+    X = sparse.vstack([sparse.csr_matrix(rng.poisson(w @ rates), dtype="f4") for w in cells])
+    anndata.AnnData(X).write_h5ad(path := _path("counts.h5ad"))
+    script = "import anndata, sklearn.decomposition as d; "
+    script += f"d.TruncatedSVD(50).fit(anndata.read_h5ad({str(path)!r}).X)"
+    return {
+        "hullfit": _command("archetypes", path),
+        "the SVD alone": partial(TruncatedSVD(50).fit, X),
+        "limit": _python("-c", script),
+    }
+
+
 def _video(repeats, whole):
     """The sample film, played again and again: 360 times make an hour."""
     import av
@@ -150,6 +172,7 @@ JOBS = [
             ("sparse h5ad, 20,000 × 2,000", _on_sparse, [20_000, 2000], True),
         ]
     ),
+    Job("hullfit archetypes, raw counts, 5,000 × 15,000", _raw_counts),
     Job("read_video, 1 minute", partial(_video, 6, False)),
     Job("hullfit select, 10 s of video", partial(_video, 1, True)),
     Job("hullfit select, 1 hour of video", partial(_video, 360, True), large=True),

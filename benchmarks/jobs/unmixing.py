@@ -7,6 +7,7 @@ import numpy as np
 
 import hullfit
 from benchmarks.harness import DATA, Job
+from benchmarks.scoreboard import unit
 from hullfit.datasets.scenes import make_scene
 from hullfit.geometry.metrics import mean_angle
 
@@ -33,7 +34,17 @@ def _peers(X, truth, k):
         return f"{mean_angle(spams.archetypalAnalysis(X.T, p=k, **options).T, truth):.2f}°"
 
     def n_findr():
-        return f"{mean_angle(NFINDR(X, k, ATGP_init=True)[0], truth):.2f}°, no maps"
+        return partial(at_its_best, NFINDR(X, k, ATGP_init=True)[0])
+
+    def at_its_best(pixels):
+        """Our endmembers are means, so its pixels are also averaged, over the number that suits."""
+        ranked = [np.argsort(np.linalg.norm(X - x, axis=1)) for x in pixels]
+        ranked = ranked, np.argsort(-unit(pixels) @ unit(X).T)
+        means = (
+            X[np.array(r)[:, :m]].mean(axis=1) for r in ranked for m in (10, 30, 100, 300, 1000)
+        )
+        best = min(mean_angle(spectra, truth) for spectra in means)
+        return f"{mean_angle(pixels, truth):.2f}°, or {best:.2f}° averaged, no maps"
 
     return {
         "SPAMS, default": archetypes,

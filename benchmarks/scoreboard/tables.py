@@ -29,6 +29,8 @@ def mixtures():
             "best purity": fractions.max(axis=0).mean(),
             "error of the fractions": fraction_error(model.transform(X), fractions),
             "count": hullfit.SelfDictionary().fit(X).n_components_,
+            "`unmix`'s error": fraction_error(hullfit.unmix(X, 3).abundances, fractions),
+            "its count": hullfit.unmix(X).n_endmembers,
         }
 
 

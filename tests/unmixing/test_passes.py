@@ -36,7 +36,8 @@ def test_one_pass_finds_the_endmembers_and_one_maps_them(cube, monkeypatch):
     assert sum(heights) == 240_000
 
 
-def test_streamed_maps_take_no_more_memory_for_a_larger_scene(cube, local):
+def test_streamed_maps_take_no_more_memory_for_a_larger_scene(cube, local, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")  # or the peak depends on the threads' timing
     peaks = []
     for scene in (np.tile(cube, (copies, 1, 1)) for copies in (3, 12)):
         tracemalloc.start()

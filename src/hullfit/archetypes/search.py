@@ -36,7 +36,8 @@ def start(sample: Sample, k: int, rng: np.random.Generator, spare: int = _CANDID
     """Grow k archetypes. The first is grown from the mean, which is then dropped."""
     if len(rows := np.flatnonzero(sample.mass)) > (most := max(_STARTING, _EACH * k)):
         rows, recipes = rows[evenly(len(rows), most)], np.zeros((k, len(sample.mass)))
-        fit = start(replace(sample, points=sample.points[rows], mass=sample.mass[rows]), k, rng)
+        some = replace(sample, points=sample.points[rows], mass=sample.mass[rows], barred=None)
+        fit = descend(some, start(some, k, rng), 2 * _SETTLING, 0)
         recipes[:, rows] = fit.recipes
         return Fit(fit.archetypes, recipes)
     fit = Fit(sample.data.mean[None], np.zeros((1, len(sample.mass))))

@@ -69,7 +69,7 @@ def solve(
     if k == 1 and not (options.robust or options.archetypoids):
         return _mean_alone(sample, path)
     announce("Searching for archetypes")
-    final = options.tol / 100 * np.clip(k / 10, 1, 17) ** 3  # of many, some are always drifting
+    final = options.tol / 100 * np.clip(k / 10, 1, 20) ** 3  # of many, some are always drifting
     tol = max(options.tol if sample.whole else 10 * options.tol, final)
     barred, fit = _search(compact := searched.compact(), k, fit, options, tol, rng)
     if compact is not searched:

@@ -17,6 +17,7 @@ from hullfit.cli.options import (
     Missing,
     Output,
     Overwrite,
+    Pcs,
     Scale,
     Sheet,
     UseRep,
@@ -55,12 +56,7 @@ def archetypes(
         int, Option(min=0, metavar="N", help="Judge each archetype's stability on N resamples.")
     ] = 0,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="For the search.")] = 0,
-    pcs: Annotated[
-        int | None,
-        Option(
-            min=0, metavar="N", help="Fit N principal components. By default 50 of a wide table."
-        ),
-    ] = None,
+    pcs: Pcs = None,
     scale: Scale = None,
     conic: Conic = None,
     label: Label = None,
@@ -115,12 +111,7 @@ def _run(folder: Path, options: Mapping[str, Any]) -> list[str]:
         profiles = _in_original_units(model, table, scaled)
     else:
         profiles = scaled.restore(corners := span.centre + corners @ span.basis)
-        held = span.variances.sum() / span.total
-        table.notes.append(
-            f"The fit is on {len(span.basis)} principal components, which hold {held:.1%} of the "
-            f"variance, and explains {explained:.1%} of theirs. --pcs 0 fits the columns."
-        )
-        explained *= held
+        explained *= span.variances.sum() / span.total
     table.notes += [tabular.CURVES] * (table.axis is not None)
     enriched = tabular.write_enrichment(folder, table, weights, "archetype")
 

@@ -35,6 +35,10 @@ Conic = Annotated[
         help="Bring each row to one total, so that only its shape counts. The default for counts."
     ),
 ]
+Pcs = Annotated[
+    int | None,
+    Option(min=0, metavar="N", help="Fit N principal components. By default, 50 of a wide table."),
+]
 Missing = Annotated[
     list[str] | None,
     Option(metavar="CODE", help='A code for no value, such as 99 or "Not asked". May be repeated.'),

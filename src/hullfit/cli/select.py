@@ -17,6 +17,7 @@ from hullfit.cli.options import (
     Missing,
     Output,
     Overwrite,
+    Pcs,
     Scale,
     Sheet,
     UseRep,
@@ -25,7 +26,18 @@ from hullfit.cli.options import (
 _FILES = ("selected.csv", "weights.csv", "report.html")
 _MOST = 200
 _FACTS = "method", "separable", "rank", "radius", "p", "lower_bound"
-_FOR_TABLES = ("label", "fit", "header", "decimal", "sheet", "missing", "conic", "layer", "use_rep")
+_FOR_TABLES = (
+    "label",
+    "fit",
+    "header",
+    "decimal",
+    "sheet",
+    "missing",
+    "conic",
+    "layer",
+    "use_rep",
+    "pcs",
+)
 
 
 class Method(StrEnum):
@@ -50,6 +62,7 @@ def select(
         Method,
         Option(help="By default convex for a table of mixtures, and exchange for any other."),
     ] = Method.auto,
+    pcs: Pcs = None,
     scale: Scale = None,
     conic: Conic = None,
     label: Label = None,
@@ -96,11 +109,12 @@ def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
 
     table = tabular.read(options["source"], options)
     prepared = tabular.prepare(table, options["conic"], options["scale"])
-    model, corners, weights, explained = _selection(prepared, options["k"], options["method"].value)
+    X, span = prepared.reduced(options["pcs"], options["k"] or 1)
+    model, corners, weights, explained = _selection(prepared, X, span, options)
     rows, scaled, structured = model.indices_, prepared.scaled, True
     if not model.separable_:
         test = ArchetypalAnalysis(max_components=6).shuffle_test
-        structured = test(prepared.reduced(None, 1)[0], ~prepared.blank).k > 1
+        structured = test(X, ~prepared.blank).k > 1
     table.notes += [NO_STRUCTURE] * (not structured) + [tabular.CURVES] * (table.axis is not None)
     if explained < 0:
         table.notes.append("These rows fit the others worse than their mean does: ask for more.")
@@ -132,7 +146,7 @@ def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
         results={
             "selected_rows": rows + 1,
             "variance_explained": explained,
-            "filled_rows": profiles if np.isnan(values).any() else None,
+            "filled_rows": profiles if span or np.isnan(values).any() else None,
         },
         notes=table.notes,
     )
@@ -140,11 +154,13 @@ def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
     return [f"{found}, explaining {explained:.1%} of the variance.", *tabular.account(table)]
 
 
-def _selection(prepared: Any, k: int | None, method: Any) -> tuple[Any, Any, Any, float]:
+def _selection(
+    prepared: Any, X: Any, span: Any, options: Mapping[str, Any]
+) -> tuple[Any, Any, Any, float]:
     """The model, its rows as scaled corners, every row's weights and the variance explained.
 
-    The weights are on the rows as they stand, which are what is written, and not denoised. So in
-    noisy data the count is raised until they fit better than the mean does.
+    The weights are on the rows as they stand, or on their parts within a ``span``, and are not
+    denoised. So in noisy data the count is raised until they fit better than the mean does.
     """
     import numpy as np
 
@@ -152,14 +168,15 @@ def _selection(prepared: Any, k: int | None, method: Any) -> tuple[Any, Any, Any
     from hullfit.blocks import as_rows
     from hullfit.geometry.scaling import rescaled
 
-    scaled, count = prepared.scaled, k
-    conic = prepared.table.facts["row_total"] is not None and not scaled.missing
-    X = rescaled(prepared.given, 0 * scaled.offset, scaled.divisor) if conic else scaled.values
+    scaled, count, method = prepared.scaled, (k := options["k"]), options["method"].value
+    if conic := bool(prepared.table.facts["row_total"] and not (scaled.missing or span)):
+        X = rescaled(prepared.given, 0 * scaled.offset, scaled.divisor)
     most = min(_MOST, (X.shape[0] + 1) // 2)
     while True:
         model = SelfDictionary(count or "auto", method=method, conic=conic).fit(X)
-        corners = as_rows(scaled.values).take(model.indices_)
+        corners = as_rows(X if span else scaled.values).take(model.indices_)
         corners = np.where(np.isnan(corners), model.components_, corners)
+        corners = span.centre + corners @ span.basis if span else corners
         weights, explained = prepared.project(corners)
         if k or explained > 0 or not scaled.total_squares or len(corners) >= most:
             return model, corners, weights, explained

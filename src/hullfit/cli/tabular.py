@@ -75,6 +75,10 @@ class Prepared:
         rank = len((span := span.leading(axes)).basis)
         turn = np.linalg.qr(np.random.default_rng(0).standard_normal((rank, rank)))[0]
         span = replace(span, basis=turn @ span.basis)
+        self.table.notes.append(
+            f"The fit is on {rank} principal components, which hold "
+            f"{span.variances.sum() / span.total:.1%} of the variance. --pcs 0 fits the columns."
+        )
         return rows.apply(lambda block, _: span.project(block)[0], rank).collect(), span
 
 

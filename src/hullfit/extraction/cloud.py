@@ -68,7 +68,7 @@ class Cloud:
     @property
     def rounding(self) -> float:
         """The least distance that can be told from 0."""
-        return 1e-5 * float(np.abs(self.points).max()) / (1 if self.conic else 10)
+        return 1e-5 * float(np.abs(self.points).max(initial=0)) / (1 if self.conic else 10)
 
     def fit(self, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's weights on some corners, and its residual."""

@@ -99,13 +99,9 @@ def find_scales(columns: Mapping[str, Any]) -> dict[str, Coding]:
                 if place is not None:
                     levels.setdefault(key, {}).setdefault(place, text.strip())
     return {
-        name: {
-            "kind": ORDERED if key[0] else BINARY,
-            "levels": [levels[key].get(i, ("No", "Yes")[i]) for i in (0, 1)]
-            if not key[0]
-            else [text for _, text in sorted(levels[key].items())],
-        }
+        name: {"kind": ORDERED if key[0] else BINARY, "levels": [levels[key][i] for i in places]}
         for key, names in members.items()
+        if len(places := sorted(levels[key])) > 1
         for name in names
     }
 
