@@ -30,7 +30,9 @@ nav:
       - How unmix works: unmixing-method.md
   - Tables and videos:
       - Tables and outputs: tables.md
+      - Surveys, counts and curves: table-kinds.md
       - Key frames: video.md
+  - Using a run again: apply.md
   - From Python:
       - Selecting pure samples: selection.md
       - Archetypal analysis: archetypes.md

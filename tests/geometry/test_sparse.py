@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hullfit import SelfDictionary, simplex_lstsq
+from hullfit import ArchetypalAnalysis, SelfDictionary, simplex_lstsq
 from hullfit.geometry.moments import block_moments
 
 
@@ -27,7 +27,7 @@ def test_weights(X):
     np.testing.assert_allclose(simplex_lstsq(sparse.csr_array(X), X[:4]), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("estimator", [SelfDictionary])
+@pytest.mark.parametrize("estimator", [SelfDictionary, ArchetypalAnalysis])
 def test_estimators(X, estimator):
     def error(data):
         model = estimator(4).fit(data)

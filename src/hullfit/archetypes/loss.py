@@ -15,7 +15,7 @@ from hullfit.geometry.products import partly_centred
 from hullfit.geometry.simplex import Hull
 from hullfit.kernels.archetypes import fill, tally
 from hullfit.kernels.lanes import padded, scratch
-from hullfit.kernels.simplex import solve_gram
+from hullfit.kernels.simplex import objectives, solve_gram
 
 
 class Reading(NamedTuple):
@@ -24,8 +24,7 @@ class Reading(NamedTuple):
     weights: np.ndarray
     squares: np.ndarray  # ‖x − f‖²
     influence: np.ndarray  # the row's mass times the slope of ρ
-    own: np.ndarray  # ‖f‖²
-    level: np.ndarray  # f·(x − f)
+    lengths: np.ndarray  # ‖x‖², with gaps filled from f
     error: float
     curvature: np.ndarray
     pull: np.ndarray
@@ -71,11 +70,11 @@ class Loss:
         """Fit the rows with the archetypes Z, from an optional guess at their weights.
 
         With gaps, a guess gets one step of expectation-maximisation, and no guess the exact fit.
+        Without ``pull``, that and the curvature are left at 0.
         """
         offsets = Z - self.centre
         gram, products = offsets @ offsets.T, self.offsets @ offsets.T
-        each = np.empty((4, len(self.mass)))
-        each[0] = self.lengths
+        lengths = self.lengths
         if self.gaps is None:
             weights = solve_gram(gram, products, start=start)
         else:
@@ -87,16 +86,16 @@ class Loss:
                 weights = solve_gram(gram, products + self.gaps @ columns, start=start)
             fill(self.rows, weights, columns)
             products += (added := self.gaps @ columns)
-            each[0] += np.einsum("ij,ij->i", weights, added)
-        curvature, sums = np.zeros_like(gram), np.zeros((len(Z) * pull, padded(Z.shape[1])))
-        room = each, curvature, sums, np.empty(len(Z) + 1, np.uintp)
-        tally(self.rows, self.mass, self.cutoff, weights, products, gram, *room)
-        losses = each[0]
+            lengths = lengths + np.einsum("ij,ij->i", weights, added)
+        losses = squares = np.maximum(lengths + objectives(gram, products, weights), 0)
+        influence = self.mass
         if self.cutoff < np.inf:
-            share = np.minimum(losses / self.cutoff, 1)
+            share = np.minimum(squares / self.cutoff, 1)
             losses = self.cutoff * share * (1 - share + share**2 / 3)
-        sums = sums[:, : Z.shape[1]] - curvature @ offsets if pull else sums
-        squares, influence, own, level = each
-        return Reading(
-            weights, squares, influence, own, level, float(self.mass @ losses), curvature, sums
-        )
+            influence = self.mass * (1 - share) ** 2
+        (k, d), error = Z.shape, float(self.mass @ losses)
+        curvature, sums = np.zeros((k, k)), np.zeros((k, padded(d)))
+        if pull:
+            tally(self.rows, influence, weights, curvature, sums, np.empty(k + 1, np.uintp))
+        pulls = sums[:, :d] - curvature @ offsets
+        return Reading(weights, squares, influence, lengths, error, curvature, pulls)

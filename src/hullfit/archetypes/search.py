@@ -14,7 +14,7 @@ from hullfit.archetypes.descent import Fit, descend, negligible
 from hullfit.archetypes.loss import Loss, Reading
 from hullfit.archetypes.sample import Sample
 from hullfit.geometry.sampling import evenly
-from hullfit.kernels.simplex import solve_gram
+from hullfit.kernels.simplex import objectives, solve_gram
 
 _CANDIDATES = 16  # rows that are weighed as a new archetype, beyond two for each that is wanted
 _STARTING, _EACH = 4000, 10  # the rows that a start is made on: at most, or for each archetype
@@ -36,8 +36,7 @@ def start(sample: Sample, k: int, rng: np.random.Generator, spare: int = _CANDID
     """Grow k archetypes. The first is grown from the mean, which is then dropped."""
     if len(rows := np.flatnonzero(sample.mass)) > (most := max(_STARTING, _EACH * k)):
         rows, recipes = rows[evenly(len(rows), most)], np.zeros((k, len(sample.mass)))
-        some = replace(sample, points=sample.points[rows], mass=sample.mass[rows], barred=None)
-        fit = descend(some, start(some, k, rng), 2 * _SETTLING, 0)
+        fit = start(replace(sample, points=sample.points[rows], mass=sample.mass[rows]), k, rng)
         recipes[:, rows] = fit.recipes
         return Fit(fit.archetypes, recipes)
     fit = Fit(sample.data.mean[None], np.zeros((1, len(sample.mass))))
@@ -74,10 +73,14 @@ def grow(
 
 def _gains(loss: Loss, reading: Reading, Z: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """How far each row's error falls when its fit f may slide towards each candidate c."""
-    candidates = candidates - loss.centre
-    fitted = reading.weights @ ((Z - loss.centre) @ candidates.T)
-    lengths = (candidates**2).sum(axis=1) - 2 * fitted + reading.own[:, None]  # ‖c − f‖²
-    return segment_gains(loss.times(candidates) - fitted - reading.level[:, None], lengths)
+    candidates, Z, weights = candidates - loss.centre, Z - loss.centre, reading.weights
+    fitted, own = (
+        weights @ (Z @ candidates.T),
+        objectives(Z @ Z.T, np.zeros(weights.shape), weights),
+    )
+    level = (reading.lengths - reading.squares - own) / 2  # f·(x − f), where own is ‖f‖²
+    lengths = (candidates**2).sum(axis=1) - 2 * fitted + own[:, None]  # ‖c − f‖²
+    return segment_gains(loss.times(candidates) - fitted - level[:, None], lengths)
 
 
 def segment_gains(slopes: np.ndarray, lengths: np.ndarray) -> np.ndarray:

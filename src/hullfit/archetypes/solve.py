@@ -24,7 +24,7 @@ from hullfit.geometry.simplex import Hull
 
 _SAMPLE_EACH = 50  # the fewest rows in the sample for each archetype
 _WORK, _LEAST_ROUNDS = 7e5, 6  # cells × rounds, and rounds, for each unit of patience
-_WIDE, _MANY = 64, 25  # columns past which a round costs little more; archetypes
+_WIDE, _MANY = 64, 40  # columns past which a round costs little more; archetypes
 _FEW = 5  # archetypes, where isolation must be judged before their number is known
 
 
@@ -115,7 +115,11 @@ def _effort(sample: Sample, k: int, options: Options) -> tuple[float, int]:
     table are cheap, so it gets more of them.
     """
     m, d = sample.points.shape
-    rounds = options.patience * max(_WORK / (m * min(d, _WIDE)), _LEAST_ROUNDS) / max(k / _MANY, 1)
+    rounds = (
+        options.patience
+        * max(_WORK / (m * min(d, _WIDE)), _LEAST_ROUNDS)
+        / max(k / _MANY, 1) ** 1.6
+    )
     most = options.max_iter - options.max_iter // 25  # the rest are for the last descent
     return options.patience * max(k / 3, 1), min(int(rounds), most)
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
 
 from hullfit.estimators.archetypal import ArchetypalAnalysis
 from hullfit.estimators.described import describe
@@ -50,6 +49,8 @@ def annotate_archetypes(
     ArchetypalAnalysis
         The fitted model.
     """
+    from pandas import DataFrame  # which comes with anndata
+
     if use_rep is not None and layer is not None:
         raise ValueError("Give use_rep or layer, not both")
     table = as_table(adata, layer=layer, use_rep=use_rep)

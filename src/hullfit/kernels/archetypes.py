@@ -48,37 +48,20 @@ def fill(rows: Any, weights: np.ndarray, columns: np.ndarray) -> None:
 @kernel
 def tally(
     rows: Any,
-    mass: np.ndarray,
-    cutoff: float,
+    influence: np.ndarray,
     weights: np.ndarray,
-    products: np.ndarray,
-    gram: np.ndarray,
-    each: np.ndarray,
     curvature: np.ndarray,
     sums: np.ndarray,
     used: np.ndarray,
 ) -> None:
-    """Add Wᵀ I W to ``curvature`` and Wᵀ I X to ``sums``, where I is the rows' influence.
-
-    ``each`` comes with every row's ‖x‖² in its first line. It leaves with the squared residual
-    there, followed by the influence, ‖f‖² and f·(x − f) for the fit f.
-    """
+    """Add Wᵀ I W to ``curvature`` and Wᵀ I X to ``sums``, where I is the rows' influence."""
     for i in range(len(weights)):
-        size, own, along = np.uintp(0), 0.0, 0.0
+        size = 0
         for j in range(weights.shape[1]):
             used[size] = j
-            size += np.uintp(item(weights, i, j) > 0.0)
+            size += item(weights, i, j) > 0.0
         for a in range(size):
-            j, slope = used[a], 0.0
-            for b in range(size):
-                slope += item(weights, i, used[b]) * item(gram, j, used[b])
-            own += item(weights, i, j) * slope
-            along += item(weights, i, j) * item(products, i, j)
-        square = max(each[0, i] - 2.0 * along + own, 0.0)
-        influence = mass[i] * max(1.0 - square / cutoff, 0.0) ** 2
-        each[0, i], each[1, i], each[2, i], each[3, i] = square, influence, own, along - own
-        for a in range(size if len(sums) else 0):
-            weight = influence * item(weights, i, used[a])
+            weight = influence[i] * item(weights, i, used[a])
             for b in range(size):
                 curvature[used[a], used[b]] += weight * item(weights, i, used[b])
             _add(rows, i, weight, sums, used[a])
