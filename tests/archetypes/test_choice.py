@@ -41,13 +41,22 @@ def test_the_path_goes_on_past_twenty_and_never_ends_in_silence(mixtures):
         ArchetypalAnalysis(max_components=12).fit(X)
 
 
-@pytest.mark.parametrize("shape", [(500, 10), (40, 600), (12_000, 6)])
+@pytest.mark.parametrize("shape", [(500, 10), (40, 600), (15, 300), (12_000, 6)])
 @pytest.mark.parametrize("law", ["standard_normal", "lognormal", "random"])
 def test_noise_has_no_structure(shape, law):
     X = getattr(np.random.default_rng(0), law)(size=shape)
     with pytest.warns(UserWarning, match="No structure"):
         model = ArchetypalAnalysis().fit(X / X.std(axis=0))
     assert model.n_components_ == 1 and not model.shuffle_test_.structured
+
+
+def test_a_few_wide_rows(mixtures):
+    assert ArchetypalAnalysis().fit(mixtures(15, 500, 3, noise=0.7)[0]).n_components_ == 3
+
+
+def test_the_columns_of_a_category_are_shuffled_together():
+    X = np.eye(4)[np.random.default_rng(0).integers(4, size=(300, 3))].reshape(300, 12)
+    assert not ArchetypalAnalysis(max_components=6).shuffle_test(X).structured
 
 
 def test_structure_is_seen_in_few_binary_columns_and_in_sparse_ones():
@@ -65,6 +74,8 @@ def test_the_score_is_the_variance_explained_and_serves_cross_validation(mixture
     model, new = estimator(3).fit(X[:200]), X[200:].copy()
     new[::5, 2] = np.nan
     error = np.nansum((new - model.inverse_transform(model.transform(new))) ** 2)
-    assert model.score(new) == pytest.approx(1 - error / np.nansum((new - np.nanmean(new, 0)) ** 2))
+    assert model.score(new) == pytest.approx(
+        1 - error / np.nansum((new - X[:200].mean(axis=0)) ** 2)
+    )
     search = GridSearchCV(estimator(), {"n_components": [2, 3, 4]}, cv=3).fit(X)
     assert search.best_params_ == {"n_components": 4} and search.best_score_ > 0.99

@@ -55,6 +55,19 @@ def test_how_a_table_was_read_is_kept(hullfit, counts, curves, arguments):
     assert_allclose(weights("own"), weights("run"), atol=1e-8)
 
 
+def test_a_decimal_mark_is_kept_and_a_new_code_is_known_in_one_row(hullfit):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1, 6, (60, 4)), columns=list("abcd"))
+    frame["pay"] = [f"{x // 1000}.{x % 1000:03}" for x in rng.integers(1000, 9000, 60)]
+    frame.to_csv("t.csv", sep=";", index=False)
+    assert hullfit("archetypes", "t.csv", "-k", 3, "--decimal", "comma", "-o", "run")[0] == 0
+    for name, cell in {"own": frame["a"][0], "code": 99, "gap": ""}.items():
+        frame[:1].assign(a=cell).to_csv(f"{name}.csv", sep=";", index=False)
+        assert hullfit("apply", "run", f"{name}.csv", "-o", name)[0] == 0
+    assert_allclose(weights("own"), weights("run")[:1], atol=1e-8)
+    assert_allclose(weights("code"), weights("gap"))
+
+
 def test_what_cannot_be_applied(hullfit, survey):
     frame, _ = survey
     assert hullfit("archetypes", "survey.csv", "-k", 3, "-o", "run")[0] == 0

@@ -59,8 +59,29 @@ def test_what_is_no_count():
     rng = np.random.default_rng(0)
     ability = rng.normal(size=(300, 1)) + rng.normal(0, 0.5, (300, 12))
     marks, symptoms = (60 + 15 * ability).clip(0, 100).round(), ability.clip(0, 3).round()
-    towns = (np.exp(ability) * np.logspace(0, 6, 12)).round()
-    assert not any(map(are_counts, [marks, symptoms, towns, load_digits().data]))
+    lengths = (np.exp(ability / 4) * np.geomspace(40, 1700, 12)).round()
+    homes = np.c_[np.exp(ability[:, :2]) * 5e4, rng.poisson([2, 1, 40, 4, 30], (300, 5))].round()
+    assert not any(map(are_counts, [marks, symptoms, lengths, homes, load_digits().data]))
+
+
+def test_counts_beside_a_measurement_and_with_one_dominant_column(hullfit, counts):
+    frame = pd.read_csv("counts.csv")[1:]
+    frame["gene0"] += 2 * frame.sum(axis=1)
+    frame.assign(pH=np.linspace(5.01, 8.01, len(frame))).to_csv("beside.csv", index=False)
+    assert hullfit("archetypes", "beside.csv", "-k", 4, "-o", "out")[0] == 0
+    assert fraction_error(weights(), counts[1][1:]) < 0.04
+    assert pd.read_csv("out/archetypes.csv")["pH"].between(5, 8.1).all()
+
+
+@pytest.mark.parametrize("noise", ["before", "after"])
+def test_curves_in_any_amount_beside_a_temperature(hullfit, curves, noise):
+    members, truth = curves
+    rng, frame = np.random.default_rng(1), pd.read_csv("grain.csv")
+    amounts, errors = rng.lognormal(0, 0.5, (200, 1)), rng.normal(0, 0.003, frame.shape)
+    frame[:] = truth @ members * amounts + errors * (amounts if noise == "before" else 1)
+    frame.assign(temperature=rng.normal(20, 3, 200)).to_csv("amounts.csv", index=False)
+    assert "temperature (not on the curve)" in hullfit("unmix", "amounts.csv", "-o", "out")[1]
+    assert weights().shape[1] == 3 and fraction_error(weights(), truth) < 0.03
 
 
 def test_a_wide_matrix_is_fitted_on_principal_components_and_told_in_genes(hullfit):

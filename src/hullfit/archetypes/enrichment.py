@@ -38,6 +38,8 @@ def enrichment(
 ) -> Enriched:
     """The columns of X, and the labels in some Arrow arrays, that are high near each corner."""
     rows, k = np.flatnonzero(~np.isnan(weights[:, 0])), weights.shape[1]
+    if k < 2 or len(rows) < 2:
+        return Enriched(*[np.empty(0)] * len(Enriched._fields))
     width = X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
     some = rows[evenly(len(rows), max(int(_CELLS / (width + 1)), _FEWEST))]
     parts = [
@@ -50,7 +52,7 @@ def enrichment(
     parts.append(_labels(_near(weights[rows]), {name: v.take(rows) for name, v in labels.items()}))
     found = Enriched(*map(np.concatenate, zip(*parts, strict=True)))
     order = np.lexsort((-found.effect, found.p, found.label == "", found.archetype))
-    return Enriched(*(field[order[: len(order) * (k > 1)]] for field in found))
+    return Enriched(*(field[order] for field in found))
 
 
 def _near(weights: np.ndarray) -> sparse.csr_array:

@@ -23,7 +23,7 @@ _SHARP = 3  # a gain this many times any later one marks the end of the structur
 _TRIFLE = 1e-4  # of the first error: smaller gains mark nothing
 _BEYOND = 3  # numbers past the best that must be tried
 _FEWEST = 500  # rows that test a large table
-_AGAIN = 50  # further shuffles
+_FEW, _AGAIN = 50, 100  # rows, and the further shuffles that test so few
 _SURE = 3  # standard errors
 
 
@@ -82,10 +82,24 @@ def _like(sample: Sample, points: Block) -> Sample:
     return replace(sample, points=points, mass=np.ones(points.shape[0]), data=data, barred=None)
 
 
+def _first_of_category(points: np.ndarray) -> np.ndarray:
+    """For each column, the first of the adjacent indicators that code one category with it."""
+    marks, firsts = points == np.fmax.reduce(points), np.arange(points.shape[1])
+    binary = (marks | ~(points > np.fmin.reduce(points))).all(axis=0)
+    first, seen = 0, np.zeros(len(points), bool)
+    for j in np.flatnonzero(binary).tolist():
+        if j == 0 or not binary[j - 1] or (seen & marks[:, j]).any():
+            first, seen = j, np.isnan(points[:, j])
+        if (seen := seen | marks[:, j]).all():
+            firsts[first : j + 1] = first
+    return firsts
+
+
 def _shuffled(points: Block, rng: np.random.Generator) -> Block:
-    """Each column in an order of its own."""
+    """Each column, or each category's columns, in an order of its own."""
     if not sparse.issparse(points):
-        return rng.permuted(points, axis=0)
+        order = rng.permuted(np.indices(points.shape)[0], axis=0)
+        return np.take_along_axis(points, order[:, _first_of_category(points)], axis=0)
     (n, d), cells = points.shape, points[rng.permutation(points.shape[0])].tocoo()
     places = (cells.row + rng.integers(n, size=d)[cells.col]) % n, cells.col
     return sparse.csr_array((cells.data, places), (n, d))
@@ -142,11 +156,17 @@ def trace(
         needed = max(needed, leading + _BEYOND, (k + _BEYOND) * ending)
         if k >= needed and not length:
             break
-    sure, sharp = np.flatnonzero(leads > _SURE * doubts + _TRIFLE), _elbow(errors)
+    sure = np.flatnonzero(leads > _SURE * doubts + _TRIFLE)
+    # An archetype for every row fits any table, and marks nothing unless the rows repeat.
+    sharp = _elbow(errors[:-1] if k == curve.most > sample.source.shape[0] / 2 else errors)
     structured = len(sure) > 0
-    if structured and (first := sure[0] + 1) > d:  # a few rows make such errors, so try again
+    if (sure[0] >= d) if structured else (n < _FEW and leads.max() > _TRIFLE):
+        # A few rows make such errors, and their spread says little. So shuffle again and again.
+        first = sure[0] + 1 if structured else int(np.argmax(leads / (doubts + _TRIFLE))) + 1
         others = (_Curve(_like(sample, _shuffled(points, rng)), tol, rng) for _ in range(_AGAIN))
-        structured = all(other.to(first)[-1] > plain.errors[first - 1] for other in others)
+        structured = all(
+            other.to(first)[-1] > plain.errors[first - 1] + _TRIFLE for other in others
+        )
     # Columns that are axes already, such as principal components, lose little by shuffling.
     best = max(sharp, leading) if structured else sharp if 0 < sharp <= d else 1
     complete = k == curve.most or (best < k and needed <= max(USUAL, k))

@@ -20,6 +20,7 @@ from hullfit.cli.options import (
 
 # How a file is read stays as it was in the run, for files of the same type.
 _KEPT = "variable", "band_axis", "wavelengths", "scale", "offset", "nodata", "keep_clouds"
+_FOR_TABLES = "missing", "layer", "use_rep", "header", "decimal", "sheet"
 _KINDS = {"archetypes.csv": ("archetype", "archetypes"), "selected.csv": ("selected", "selected")}
 
 
@@ -62,6 +63,14 @@ def apply(
         raise ValueError(f"{folder} holds a video's key frames, which cannot be applied")
     if (is_table := "columns" in run["decisions"]) and len(data) > 1:
         raise ValueError(f"{folder} was fitted to a table, so give one table")
+    if not is_table and reading.is_table(data[0]):
+        raise ValueError(f"{folder} was fitted to a scene, and {data[0]} is a table")
+    for name in (*_KEPT, "mask", "window", "white", "dark") if is_table else _FOR_TABLES:
+        if options[name] is not None and options[name] is not False:
+            kind = "table" if is_table else "scene"
+            raise ValueError(
+                f"--{name.replace('_', '-')} does not apply: {folder} was fitted to a {kind}"
+            )
     for path in data:
         path.stat()
     output = output or Path(f"{data[0].stem}-applied")
@@ -79,9 +88,8 @@ def _scenes(stage: Path, run: Mapping[str, Any], options: dict[str, Any]) -> lis
     from hullfit.unmixing.saved import remap
 
     kept, former = {}, run["options"]
-    if options["data"][0].suffix in {
-        Path(s).suffix for s in former.get("scenes") or former.get("data", ())
-    }:
+    new, olds = options["data"][0], map(Path, former.get("scenes") or former.get("data", ()))
+    if any(new.suffix == old.suffix or new.stem == old.stem for old in olds):
         unset = (key for key in _KEPT if options[key] is None or options[key] is False)
         kept = {
             key: former[key]
@@ -106,6 +114,12 @@ def _table(stage: Path, run: Mapping[str, Any], options: dict[str, Any]) -> list
     options["missing"] = [*(former.get("missing") or ()), *(options["missing"] or ())]
     if options["header"] is None and "header_row" in decisions:
         options["header"] = decisions["header_row"] is not None
+    before = Path(
+        next(filter(None, map(former.get, ("table", "source"))), "")
+        or (former.get("scenes") or former["data"])[0]
+    )
+    for key in ("decimal", "sheet") if path.suffix == before.suffix else ():
+        options[key] = options[key] or former.get(key)
     if path.suffix == ".h5ad" and not (options["layer"] or options["use_rep"]):
         options |= {key: former.get(key) for key in ("layer", "use_rep")}
     if "endmembers" in run:
@@ -118,18 +132,30 @@ def _curves(stage: Path, run: Mapping[str, Any], options: dict[str, Any]) -> lis
 
     from hullfit.cli import curves, tabular
     from hullfit.io.library import Library
-    from hullfit.io.tables.curves import in_rows
+    from hullfit.io.tables.curves import only_curves, positions
     from hullfit.io.tables.roles import check_names
     from hullfit.unmixing.saved import remap
 
     decisions, names = run["decisions"], [endmember["name"] for endmember in run["endmembers"]]
-    like = None if "transposed" in decisions else decisions
-    table = in_rows(tabular.read(options["data"][0], options, like=like))
+    table = only_curves(tabular.read(options["data"][0], options), decisions["columns"])
+    grids = positions(decisions["columns"]), positions(table.columns)
+    if grids[0] is not None and grids[1] is not None:  # 400.0 is the column that was called 400
+        titles = dict(zip(grids[0], decisions["columns"], strict=True))
+        table.columns = [titles.get(x, f"{x:g}") for x in grids[1]]
+    elif "transposed" not in decisions:
+        table = tabular.read(options["data"][0], options, like=decisions)
     check_names(decisions["columns"], table.columns)
     table.keep(decisions["columns"])
+    prepared = tabular.prepare(table, None, False, decisions)
     named = Library(np.zeros((len(names), len(table.columns))), names)
-    result = remap(options["folder"], named, decisions, curves.rows_of(table))
-    return curves.write_results(stage, table, result, "apply", options)
+    result = remap(options["folder"], named, decisions, curves.rows_of(table.values))
+    lines = curves.write_results(stage, prepared, result, "apply", options)
+    return [lines[0] + _in_the_run(run), *lines[1:]]
+
+
+def _in_the_run(run: Mapping[str, Any]) -> str:
+    explained = run["results"]["variance_explained"]
+    return "" if explained is None else f" The run explained {explained:z.1%}."
 
 
 def _mixtures(
@@ -139,27 +165,19 @@ def _mixtures(
 
     import numpy as np
 
-    from hullfit.blocks import dense
     from hullfit.cli import tabular
-    from hullfit.geometry.counts import normalised
     from hullfit.io.former import read_values
     from hullfit.io.output import write_run
     from hullfit.report.tables import write_table_report
 
     (name,) = (name for name in _KINDS if name in run["files"])
-    decisions, (stem, key), total = (
-        run["decisions"],
-        _KINDS[name],
-        run["decisions"].get("row_total"),
-    )
+    decisions, (stem, key) = run["decisions"], _KINDS[name]
     after = len(decisions.get("answers", ()))
     profiles = read_values(options["folder"] / name, len(table.columns), after)
     divisor = np.array(decisions["divisors"])
     if (filled := run["results"].get("filled_rows")) is not None:
         profiles = np.array(filled, float)
-    elif total and key == "selected":
-        profiles = dense(normalised(profiles, total)[0])
-    prepared = tabular.prepare(table, bool(total), False, total).divided(divisor)
+    prepared = tabular.prepare(table, None, False, decisions).divided(divisor)
     table.facts["scaled"] = bool((divisor != 1).any())
     weights, explained = prepared.project((profiles - prepared.scaled.offset) / divisor)
 
@@ -178,6 +196,5 @@ def _mixtures(
         results={"variance_explained": explained, "filled_rows": filled},
         notes=table.notes,
     )
-    found = f"Weights for {len(weights):,} rows, explaining {explained:.1%} of their variance"
-    before = run["results"]["variance_explained"]
-    return [f"{found} ({before:.1%} in the run).", *tabular.account(table)]
+    found = f"Weights for {len(weights):,} rows, {tabular.share(explained)}."
+    return [found + _in_the_run(run), *tabular.account(table)]

@@ -1,6 +1,6 @@
 """``hullfit unmix TABLE``: the end members of a table of spectra or other curves."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,9 @@ from hullfit.blocks import dense
 from hullfit.blocks.progress import announce
 from hullfit.blocks.rows import KEPT
 from hullfit.cli import tabular
+from hullfit.geometry.counts import have_amounts
 from hullfit.io.output import write_run
-from hullfit.io.tables.curves import in_rows, positions
-from hullfit.io.tables.table import Table
+from hullfit.io.tables.curves import only_curves, positions
 from hullfit.io.wavelengths import as_axis
 from hullfit.report.tables import write_table_report
 from hullfit.unmixing import saved
@@ -22,32 +22,56 @@ _WORDS = {"pixel": "row", "Pixel": "Row", "Bands": "Columns", "bands": "columns"
 _WORDS |= {"scene": "table", "in the maps": "in weights.csv"}
 
 
-def read(path: Path, options: Mapping[str, Any]) -> tuple[Table, np.ndarray | None]:
+def read(path: Path, options: Mapping[str, Any]) -> tuple[tabular.Prepared, np.ndarray | None]:
     """The table with a curve in each row, and its wavelengths if an option needs them."""
-    table = in_rows(tabular.read(path, options))
-    axis = positions(table.columns)
+    table = only_curves(tabular.read(path, options), options["fit"] or ())
+    conic, axis = options["conic"], positions(table.columns)
+    if conic is None:
+        free = options["brightness"] is None and not options["endmembers"]
+        conic = free and have_amounts(table.values)
     needed = options["library"] or options["endmembers"] or options["wavelength_range"]
-    return table, as_axis(axis) if needed and axis is not None else None
+    prepared = tabular.prepare(table, conic, scale=False)
+    return prepared, as_axis(axis) if needed and axis is not None else None
 
 
-def rows_of(table: Table) -> np.ndarray:
-    """The table's values, dense."""
-    if not isinstance(table.values, np.ndarray) and np.prod(table.values.shape) > 4 * KEPT:
+def rows_of(values: Any) -> np.ndarray:
+    """A table's values, dense."""
+    if not isinstance(values, np.ndarray) and np.prod(values.shape) > 4 * KEPT:
         raise ValueError("This sparse table is too large to unmix; hullfit archetypes takes it")
-    return dense(table.values)
+    return dense(values)
+
+
+def unmixed(
+    prepared: tabular.Prepared, k: int | None, unmix: Callable[[np.ndarray, int | None], Unmixing]
+) -> Unmixing:
+    """Unmix the rows, with the lower of the counts before and after they were normalised.
+
+    Noise that differs between rows passes for more end members, and either form may have it.
+    """
+    result = unmix(X := rows_of(prepared.table.values), k)
+    if k or not result.count or prepared.factors is None:
+        return result
+    fewer = unmix(rows_of(prepared.given), None).n_endmembers
+    return unmix(X, fewer) if 1 < fewer < result.n_endmembers else result
 
 
 def write_results(
-    folder: Path, table: Table, result: Unmixing, command: str, options: Mapping[str, Any]
+    folder: Path,
+    prepared: tabular.Prepared,
+    result: Unmixing,
+    command: str,
+    options: Mapping[str, Any],
 ) -> list[str]:
     """Write every result into a folder, and return the lines to print."""
-    prepared = tabular.prepare(table, conic=False, scale=False)
+    table = prepared.table
     scaled, weights, names = prepared.scaled, result.abundances, result.names
     profiles = np.where(
         np.isnan(result.endmembers) & (scaled.spread == 0), scaled.mean, result.endmembers
     )
     errors = np.nansum(result.residual**2) * np.isfinite(result.endmembers[0]).sum()
-    explained = 1 - float(errors) / (scaled.total_squares or np.inf)
+    explained = prepared.explained(float(errors))
+    if result.count and result.count.best == 1:
+        table.notes.append("No structure: the rows differ by no more than their noise or scale.")
     for note in result.notes:
         for word, ours in _WORDS.items():
             note = note.replace(word, ours)
@@ -77,7 +101,6 @@ def write_results(
     found = tabular.count(len(names), options.get("k") or not result.count)
     n, d = table.values.shape
     return [
-        f"End members: {found}, explaining {explained:.1%} of the variance in {n:,} rows of "
-        f"{d:,} columns.",
+        f"End members: {found}, in {n:,} rows of {d:,} columns, {tabular.share(explained)}.",
         *tabular.account(table),
     ]

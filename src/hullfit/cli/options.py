@@ -43,6 +43,12 @@ Missing = Annotated[
     list[str] | None,
     Option(metavar="CODE", help='A code for no value, such as 99 or "Not asked". May be repeated.'),
 ]
+Order = Annotated[
+    list[str] | None,
+    Option(
+        metavar="SCALE", help='The order of some answers, such as "bad<fair<good". May be repeated.'
+    ),
+]
 Layer = Annotated[str | None, Option(metavar="NAME", help="The layer of an h5ad file to fit.")]
 UseRep = Annotated[
     str | None,

@@ -15,6 +15,7 @@ from hullfit.cli.options import (
     Label,
     Layer,
     Missing,
+    Order,
     Output,
     Overwrite,
     Pcs,
@@ -37,6 +38,7 @@ _FOR_TABLES = (
     "layer",
     "use_rep",
     "pcs",
+    "order",
 )
 
 
@@ -68,6 +70,7 @@ def select(
     label: Label = None,
     fit: Fit = None,
     missing: Missing = None,
+    order: Order = None,
     layer: Layer = None,
     use_rep: UseRep = None,
     header: Header = None,
@@ -111,10 +114,8 @@ def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
     prepared = tabular.prepare(table, options["conic"], options["scale"])
     X, span = prepared.reduced(options["pcs"], options["k"] or 1)
     model, corners, weights, explained = _selection(prepared, X, span, options)
-    rows, scaled, structured = model.indices_, prepared.scaled, True
-    if not model.separable_:
-        test = ArchetypalAnalysis(max_components=6).shuffle_test
-        structured = test(X, ~prepared.blank).k > 1
+    rows, scaled = model.indices_, prepared.scaled
+    structured = ArchetypalAnalysis(max_components=6).shuffle_test(X, ~prepared.blank).k > 1
     table.notes += [NO_STRUCTURE] * (not structured) + [tabular.CURVES] * (table.axis is not None)
     if explained < 0:
         table.notes.append("These rows fit the others worse than their mean does: ask for more.")
@@ -146,12 +147,14 @@ def _rows(folder: Path, options: Mapping[str, Any]) -> list[str]:
         results={
             "selected_rows": rows + 1,
             "variance_explained": explained,
-            "filled_rows": profiles if span or np.isnan(values).any() else None,
+            "filled_rows": profiles
+            if span or prepared.factors is not None or np.isnan(values).any()
+            else None,
         },
         notes=table.notes,
     )
     found = f"Rows selected: {tabular.count(len(rows), options['k'])}, of {len(weights):,}"
-    return [f"{found}, explaining {explained:.1%} of the variance.", *tabular.account(table)]
+    return [f"{found}, {tabular.share(explained)}.", *tabular.account(table)]
 
 
 def _selection(
@@ -169,16 +172,27 @@ def _selection(
     from hullfit.geometry.scaling import rescaled
 
     scaled, count, method = prepared.scaled, (k := options["k"]), options["method"].value
-    if conic := bool(prepared.table.facts["row_total"] and not (scaled.missing or span)):
-        X = rescaled(prepared.given, 0 * scaled.offset, scaled.divisor)
+    counted = np.isfinite(prepared.table.facts.get("column_shares", np.nan)).all()
+    points = X if span else scaled.values
+    if conic := bool(counted):  # the rows at their own depths, which tell how noisy they are
+        if span:
+            X = np.c_[X, np.full(len(X), span.variances.sum() ** 0.5)]
+            X = np.nan_to_num(X / prepared.factors[:, None])
+        else:
+            X = rescaled(prepared.given, 0 * scaled.offset, scaled.divisor)
     most = min(_MOST, (X.shape[0] + 1) // 2)
     while True:
         model = SelfDictionary(count or "auto", method=method, conic=conic).fit(X)
-        corners = as_rows(X if span else scaled.values).take(model.indices_)
-        corners = np.where(np.isnan(corners), model.components_, corners)
+        corners, filled = as_rows(points).take(model.indices_), model.components_
+        if not span:
+            if conic:
+                filled = (
+                    filled * prepared.factors[model.indices_, None] - scaled.offset / scaled.divisor
+                )
+            corners = np.where(np.isnan(corners), filled, corners)
         corners = span.centre + corners @ span.basis if span else corners
         weights, explained = prepared.project(corners)
-        if k or explained > 0 or not scaled.total_squares or len(corners) >= most:
+        if k or not explained <= 0 or len(corners) >= most:
             return model, corners, weights, explained
         count = min(3 * len(corners) // 2 + 1, most)
 

@@ -11,7 +11,7 @@ from hullfit.archetypes.enrichment import Enriched
 from hullfit.blocks import as_rows
 from hullfit.blocks.progress import announce
 from hullfit.estimators.described import describe
-from hullfit.geometry.counts import NORMALISED, are_counts, normalised
+from hullfit.geometry.counts import NORMALISED, are_counts, measured_columns, normalise
 from hullfit.geometry.scaling import Scaled, rescaled, scale_columns
 from hullfit.geometry.simplex import Hull
 from hullfit.geometry.subspace import Subspace, principal_subspace
@@ -32,7 +32,14 @@ class Prepared:
     table: Table
     scaled: Scaled
     given: Any  # the values as they were read
-    blank: np.ndarray  # marks the rows that cannot be normalised, and get no weights
+    factors: np.ndarray | None  # by which the rows were normalised
+
+    @property
+    def blank(self) -> np.ndarray:
+        """Marks the rows that cannot be normalised, and get no weights."""
+        return (
+            np.zeros(self.given.shape[0], bool) if self.factors is None else np.isnan(self.factors)
+        )
 
     def decisions(self) -> dict[str, Any]:
         """All that was decided before the fit, for run.json."""
@@ -55,8 +62,13 @@ class Prepared:
         fits = rows.apply(lambda block, _: np.column_stack(hull.project(block)), len(corners) + 1)
         both = fits.collect("Fitting weights")
         both[self.blank] = np.nan
-        total = self.scaled.total_squares or np.inf
-        return both[:, :-1], 1 - float(np.nansum(both[:, -1])) / total
+        if np.isnan(both[:, 0]).all():
+            raise ValueError("No row has a value in any fitted column")
+        return both[:, :-1], self.explained(float(np.nansum(both[:, -1])))
+
+    def explained(self, error: float) -> float:
+        """The share of the variance beyond a squared error, or NaN if the rows do not vary."""
+        return 1 - error / (self.scaled.total_squares or np.nan)
 
     def reduced(self, axes: int | None, k: int) -> tuple[Any, Subspace | None]:
         """The scaled rows in the span of some principal axes; by default only if they are wide.
@@ -93,6 +105,7 @@ def read(path: Path, options: Mapping[str, Any], *also_label: str, like: Any = N
         decimal={"point": ".", "comma": ","}.get(options["decimal"]),
         sheet=options["sheet"],
         missing=options["missing"] or (),
+        order=options.get("order") or (),
         layer=options["layer"],
         use_rep=options.get("use_rep"),
         like=like,
@@ -100,22 +113,33 @@ def read(path: Path, options: Mapping[str, Any], *also_label: str, like: Any = N
 
 
 def prepare(
-    table: Table, conic: bool | None, scale: bool | None, total: float | None = None
+    table: Table, conic: bool | None, scale: bool | None, former: Mapping[str, Any] | None = None
 ) -> Prepared:
-    """Normalise the rows and scale the columns, where that is asked for or, with None, needed."""
-    given, blank = table.values, np.zeros(table.values.shape[0], bool)
+    """Normalise the rows and scale the columns, where that is asked for or, with None, needed.
+
+    The decisions of a ``former`` run say how the rows are normalised.
+    """
+    given, factors, total, shares = table.values, None, None, None
     table.axis = curve_axis(table)
-    if conic is None:
-        conic = table.axis is None and not table.facts.get("answers") and are_counts(given)
+    if former is None:
+        counted = ~np.isin(table.columns, table.coded()) & ~(measured_columns(given) & (not conic))
+        shares = np.where(counted, 0, np.nan)
+        conic = (
+            are_counts(given if counted.all() else given[:, counted]) if conic is None else conic
+        )
+    elif conic := bool(total := former.get("row_total")):
+        shares = np.array(former["column_shares"], float)
     if conic:
-        table.values, total, totals = normalised(given, total)
-        blank = ~(totals > 0)
-        table.notes.append(f"{NORMALISED.format(total)} --no-conic fits the rows as they are.")
+        table.values, total, factors, shares = normalise(given, total, shares)
+        table.notes.append(
+            NORMALISED.format(total) + " --no-conic fits the rows as they are." * (not former)
+        )
+        table.facts["column_shares"] = shares
     if scale is None:  # curves and embeddings have one unit
         scale = table.axis is None and not table.facts.get("embedding")
     table.facts |= {"row_total": total, "scaled": scale, "curves": table.axis is not None}
     scaled = scale_columns(table.values, standardise=scale, groups=table.questions().values())
-    return Prepared(table, scaled, given, blank)
+    return Prepared(table, scaled, given, factors)
 
 
 def write_enrichment(folder: Path, table: Table, weights: np.ndarray, stem: str) -> Enriched:
@@ -159,6 +183,15 @@ def numbered(stem: str, weights: Any) -> list[tuple[str, Any]]:
 def count(found: int, asked: int | None) -> str:
     """A number of components, and where it came from."""
     return str(found) if asked else f"{found} (chosen from the data; -k sets it)"
+
+
+def share(explained: float) -> str:
+    """The variance explained, in words."""
+    return (
+        "which do not vary"
+        if np.isnan(explained)
+        else f"explaining {explained:z.1%} of the variance"
+    )
 
 
 def account(table: Table) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,9 +105,9 @@ def unmix(
     dark: reading.Dark = None,
     keep_clouds: reading.KeepClouds = False,
     conic: Annotated[
-        bool,
-        Option("--conic", help="For a table: let each row have any scale, as --brightness does."),
-    ] = False,
+        bool | None,
+        Option(help="Bring a table's rows to one total. The default if their amounts vary."),
+    ] = None,
     label: Label = None,
     fit: Fit = None,
     missing: Missing = None,
@@ -141,11 +142,13 @@ def unmix(
         if options[name] and not (library or endmembers):
             raise BadParameter("it needs --library or --endmembers", param_hint=f"--{name}")
     for name in _FOR_SCENES if tabular else _FOR_TABLES:
-        if options[name] is not None and (options[name] is not False or name == "header"):
+        if options[name] is not None and (
+            options[name] is not False or name in ("header", "conic")
+        ):
             problem = f"{scenes[0]} is {'a table' if tabular else 'not a table'}"
             raise BadParameter(problem, param_hint=f"--{name.replace('_', '-')}")
 
-    def run(source: Any, sheet: str | None, **given: Any) -> Any:
+    def run(source: Any, k: int | None, sheet: str | None, **given: Any) -> Any:
         from hullfit.unmixing import pipeline
 
         return pipeline.unmix(
@@ -155,7 +158,7 @@ def unmix(
             classes=classes,
             library=reading.open_library(library, sheet),
             wavelength_ranges=ranges,
-            brightness=True if conic else "auto" if brightness is None else brightness,
+            brightness="auto" if brightness is None else brightness,
             continuum=continuum,
             pure_pixels=pure_pixels,
             lazy=True,
@@ -176,13 +179,13 @@ def unmix(
         if tabular:
             from hullfit.cli import curves
 
-            table, axis = curves.read(scenes[0], options)
-            result = run(curves.rows_of(table), None, wavelengths=axis)
-            lines = curves.write_results(folder, table, result, "unmix", options)
+            prepared, axis = curves.read(scenes[0], options)
+            result = curves.unmixed(prepared, k, partial(run, sheet=None, wavelengths=axis))
+            lines = curves.write_results(folder, prepared, result, "unmix", options)
         else:
             from hullfit.cli.scene_results import write_results
 
             source, kept = (cubes, masks) if len(cubes) > 1 else (cubes[0], masks[0])
-            result = run(source, sheet, mask=kept, window=box, use_dask=scheduler is not None)
+            result = run(source, k, sheet, mask=kept, window=box, use_dask=scheduler is not None)
             lines = write_results(folder, result, "unmix", options)
     return "\n".join([*lines, f"Open {output / 'report.html'}"])

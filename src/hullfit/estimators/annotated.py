@@ -8,7 +8,7 @@ import numpy as np
 
 from hullfit.estimators.archetypal import ArchetypalAnalysis
 from hullfit.estimators.described import describe
-from hullfit.geometry.counts import NORMALISED, are_counts, normalised
+from hullfit.geometry.counts import NORMALISED, are_counts, normalise
 from hullfit.io.tables.annotated import as_table
 
 
@@ -47,7 +47,7 @@ def annotate_archetypes(
     Returns
     -------
     ArchetypalAnalysis
-        The fitted model.
+        The fitted model. If the rows were normalised, it takes rows at the same total.
     """
     from pandas import DataFrame  # which comes with anndata
 
@@ -56,8 +56,8 @@ def annotate_archetypes(
     table = as_table(adata, layer=layer, use_rep=use_rep)
     X, masses = table.values, None
     if conic := are_counts(X) if conic is None else conic:
-        X, total, totals = normalised(X)
-        masses = None if totals.all() else totals > 0
+        X, total, factors, _ = normalise(X)
+        masses = np.isfinite(factors) if np.isnan(factors).any() else None
         warnings.warn(
             NORMALISED.format(total) + " conic=False fits them as they are.", stacklevel=2
         )

@@ -18,8 +18,7 @@ from hullfit.archetypes.stability import stability
 from hullfit.blocks import Block, Rows, dense, serial_blas
 from hullfit.estimators.base import MixtureEstimator
 from hullfit.estimators.kernel_map import KernelMap
-from hullfit.geometry.scaling import Projection
-from hullfit.geometry.simplex import Hull
+from hullfit.geometry.simplex import Hull, Projection
 
 MAX_ARCHETYPES = 1000
 _COUNT = Interval(Integral, 1, MAX_ARCHETYPES, closed="both")

@@ -7,16 +7,16 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from hullfit.blocks import Rows, as_rows
+from hullfit.blocks import Block, Rows, as_rows
 from hullfit.blocks.inputs import is_dask
-from hullfit.geometry.scaling import Projection, explained
-from hullfit.geometry.simplex import Hull
+from hullfit.geometry.simplex import Hull, Projection
 
 
 class MixtureEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A subclass's ``fit`` calls ``self._rows(X, reset=True)`` and sets ``components_``."""
+    """A subclass's ``fit`` calls ``self._rows(X, reset=True)`` and sets these two."""
 
     components_: np.ndarray
+    mean_: np.ndarray
 
     def _rows(self, X: Any, *, reset: bool) -> Rows:
         """Validate X as scikit-learn does, without copying, densifying or computing it.
@@ -62,7 +62,8 @@ class MixtureEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def score(self, X: Any, y: None = None) -> float:
         """The share of the variance of X that mixtures of the components explain.
 
-        It is 1 for a perfect fit, and below 0 for one that is worse than the mean of X.
+        The variance is taken about the mean of the fitted data, so even one row has a score. It is
+        1 for a perfect fit, and below 0 for one that is worse than that mean.
 
         Parameters
         ----------
@@ -75,7 +76,13 @@ class MixtureEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         score : float
         """
         check_is_fitted(self)
-        return explained(self._space(self._rows(X, reset=False)), self._projection())
+        projections = self._projection(), Hull(self.mean_[None]).project
+
+        def errors(block: Block, _: np.ndarray) -> np.ndarray:
+            return np.array([np.nansum(project(block)[1]) for project in projections])
+
+        error, total = self._space(self._rows(X, reset=False)).sum(errors, "Scoring")
+        return float(1 - error / total if total else error == 0)
 
     def inverse_transform(self, X: Any) -> Any:
         """The samples that some weights stand for.

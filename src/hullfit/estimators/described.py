@@ -3,7 +3,7 @@
 import numpy as np
 
 from hullfit.archetypes.enrichment import Enriched, enrichment
-from hullfit.geometry.counts import are_counts, normalised
+from hullfit.geometry.counts import are_counts, normalise
 from hullfit.io.tables.annotated import as_table
 from hullfit.io.tables.table import Table
 
@@ -14,5 +14,5 @@ def describe(table: Table, weights: np.ndarray) -> Enriched:
     if table.facts.get("embedding") and table.annotated.X is not None:
         genes = as_table(table.annotated)
         X, columns = genes.values, genes.columns
-        X = normalised(X)[0] if are_counts(X) else X
+        X = normalise(X).values if are_counts(X) else X
     return enrichment(weights, X, columns, table.labels)

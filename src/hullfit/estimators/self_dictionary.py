@@ -11,7 +11,7 @@ from hullfit.extraction.config import Config
 from hullfit.extraction.pipeline import Extraction, extract
 from hullfit.extraction.sample import draw, triage
 from hullfit.geometry.cone import cone_projection
-from hullfit.geometry.scaling import Projection
+from hullfit.geometry.simplex import Projection
 
 MAX_COMPONENTS = 300
 
@@ -59,6 +59,8 @@ class SelfDictionary(MixtureEstimator):
         Those rows. If ``separable_``, their noise is taken out: each is averaged with its
         near-duplicates and projected on the signal subspace.
     n_components_ : int
+    mean_ : array of shape (d,)
+        Of up to 16,384 distinct rows. `score` measures the variance about it.
     method_ : "convex" or "exchange"
         Which chose them.
     scores_ : array of shape (n,), or None
@@ -139,6 +141,9 @@ class SelfDictionary(MixtureEstimator):
         if (found := len(result.numbers)) < (k or 0):
             kind = "directions" if self.conic else "rows"
             raise ValueError(f"n_components={k} is above the {found} distinct {kind} of X")
+        self.mean_ = sample.values.mean(axis=0)
+        if np.isnan(self.mean_).any():
+            self.mean_ = np.ma.masked_invalid(sample.values).mean(axis=0).filled(np.nan)
         self._set_components(rows, result)
         self._set_evidence(rows, result)
         return self

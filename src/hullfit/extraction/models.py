@@ -85,7 +85,8 @@ def under_noise(data: Prepared, k: int | None, config: Config) -> Found | None:
             return inner._replace(method="minimum volume", beyond=outer)
     selection = select(short, short.points[order[:best]], path[m - 1], m, config.p, reach)
     picks = short.snpa(m, selection.picks)[0] if len(selection.picks) < m else selection.picks
-    return settled(picks, selection._replace(positions=corners.shortlist))
+    found = settled(picks, selection._replace(positions=corners.shortlist))
+    return _beyond(data, found) if config.extrapolate and m < dimension else found
 
 
 def _is_abrupt(data: Prepared, config: Config) -> bool:
@@ -140,21 +141,24 @@ def under_variation(data: Prepared, k: int | None, config: Config) -> Found | No
     fields = n_best, path, groups.masses, path[: len(picks)][-1].max()
     selection = selection._replace(positions=positions)
     found = Found("variation", "convex", cloud, corners, members, *fields, selection)
-    if config.extrapolate and (outer := _beyond_variation(data, members)) is not None:
-        return found._replace(method="minimum volume", beyond=outer, selection=None)
-    return found
+    return _beyond(data, found) if config.extrapolate else found
 
 
-def _beyond_variation(data: Prepared, members: refine.Members) -> np.ndarray | None:
+def _beyond(data: Prepared, found: Found) -> Found:
     """Minimum volume on the leading axes, along which errors are as large as on the next one."""
-    axes, values, k = data.axes.subspace, data.sample.values, len(members)
+    axes, values, k = data.axes.subspace, data.sample.values, len(found.members)
     if not 1 < k < len(axes.basis):
-        return None
+        return found
     points = axes.leading(k).project(values)[0]
     cloud = Cloud.of_cone(
         points, data.sample.masses, np.full(len(points), axes.variances[k] ** 0.5)
     )
-    return minimum_volume(cloud, refine.means(cloud, members), values, _PURE)
+    outer = minimum_volume(cloud, refine.means(cloud, found.members), values, _PURE)
+    return (
+        found
+        if outer is None
+        else found._replace(method="minimum volume", beyond=outer, selection=None)
+    )
 
 
 def without_model(data: Prepared, k: int | None, config: Config) -> Found:

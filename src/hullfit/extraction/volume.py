@@ -27,7 +27,7 @@ _STEPS, _ABSENT = np.arange(0, 8, 0.25), (0, 0.1, 0.4)  # in scales of noise; sh
 _LOGISTIC = 3**0.5 / np.pi  # the scale of logistic noise of unit variance
 _WORTH = 10  # points for each corner: what the columns count for
 _NEGATIVE = 10  # the price of the outer corners' negative part, as a share of the mean row
-_LEVEL = 0.01  # at which the points reject what the columns say
+_LEVEL = 0.01  # of each test
 _FAINT = 0.02  # of the mean column: a smaller one belongs to no component
 
 
@@ -130,6 +130,20 @@ class _Problem:
         return (Q - steps) / (1 - steps.sum())
 
 
+def _at_mean_brightness(corners: np.ndarray, points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Rays, cut by the plane that the points lie round if an F-test shows one, or at equal totals."""
+    from scipy.special import fdtrc
+
+    (n, k), targets = points.shape, [np.ones(len(points)), np.abs(values).sum(axis=1)]
+    normals = np.linalg.lstsq(points, np.transpose(targets))[0]
+    normals /= points.mean(axis=0) @ normals
+    fitted, even = np.var(points @ normals, axis=0)
+    chance = fdtrc(k - 1, n - k, (even / (fitted + 1e-300) - 1) * (n - k) / (k - 1))
+    shown = chance < _LEVEL and (corners @ normals[:, 0] > 0).all()
+    heights = corners @ normals[:, int(not shown)]
+    return corners / heights[:, None] if (heights > 0).all() else corners
+
+
 def minimum_volume(
     cloud: Cloud, corners: np.ndarray, values: np.ndarray, pure: float = np.inf
 ) -> np.ndarray | None:
@@ -143,6 +157,8 @@ def minimum_volume(
     noises, (weights, residuals) = cloud.noises + cloud.rounding, cloud.fit(corners)
     if np.sum((norms(residuals) / noises) ** 2) <= _EXCESS * max(np.sum(weights == 0), 1):
         return None
+    if cloud.conic:
+        corners = _at_mean_brightness(corners, cloud.points, values)
     inverse = np.linalg.pinv(corners)
     A = cloud.points @ inverse
     sums, spectra = np.maximum(A.sum(axis=1, keepdims=True), 0.1), np.linalg.lstsq(A, values)[0]

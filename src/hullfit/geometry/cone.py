@@ -4,8 +4,7 @@ import numpy as np
 
 from hullfit.blocks import Block, scale
 from hullfit.geometry.products import coordinates
-from hullfit.geometry.scaling import Projection
-from hullfit.geometry.simplex import Hull
+from hullfit.geometry.simplex import Hull, Projection
 
 _WIDEST = 1e-3  # a cone that is nearly a half-space, or more, is cut off at this depth
 

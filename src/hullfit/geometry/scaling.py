@@ -1,6 +1,6 @@
 """Columns in different units, brought to a common one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,6 @@ from scipy import sparse
 from hullfit.blocks import Block, Rows, as_rows, dense, scale
 from hullfit.geometry.moments import Moments
 from hullfit.geometry.products import coordinates
-
-Projection = Callable[[Block], tuple[np.ndarray, np.ndarray]]  # to weights and squared residuals
 
 _RARE = 0.05  # the share of non-zero cells below which a column gains no more from being rare
 
@@ -103,16 +101,6 @@ def _column_moments(rows: Rows) -> tuple[np.ndarray, ...]:
     spread = np.sqrt(np.maximum(second / seen - (first / seen) ** 2, 0))
     spread[spread <= 1e-14 * np.abs(mean)] = 0  # a constant column, but for rounding
     return counts, nonzero, mean, spread
-
-
-def explained(rows: Rows, project: Projection) -> float:
-    """1 − the squared residuals over the squared distances from the columns' means.
-
-    As for scikit-learn's R², rows that do not vary give 1 if they are fitted exactly, or else 0.
-    """
-    counts, _, _, spread = _column_moments(rows)
-    error, total = rows.sum(lambda block, _: np.nansum(project(block)[1])), counts @ spread**2
-    return float(1 - error / total if total else error == 0)
 
 
 def scale_columns(X: Any, *, standardise: bool = True, groups: Iterable[list[int]] = ()) -> Scaled:

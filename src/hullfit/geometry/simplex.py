@@ -1,5 +1,6 @@
 """Least squares over a simplex: minimise ‖x − w A‖ with 0 ≤ w ≤ caps and Σw = 1."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from hullfit.blocks import Block, as_rows, dense
 from hullfit.geometry.products import coordinates
 from hullfit.kernels.orthogonal import refine
 from hullfit.kernels.simplex import objectives, solve_gram
+
+Projection = Callable[[Block], tuple[np.ndarray, np.ndarray]]  # to weights and squared residuals
 
 MAX_COMPONENTS = 5000
 _FINE = 1e-7  # of the largest squared length. Above it, inner products give weights to about 1e-7

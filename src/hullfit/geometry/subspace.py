@@ -75,7 +75,8 @@ def principal_subspace(rows: Rows, rank: int, summary: Moments | None = None) ->
     total = float(summary.variances.sum())
     if (n := rows.shape[0]) <= MAX_SCATTER_WIDTH and n * rows.shape[1] <= KEPT // 4:
         offsets = rows.take(np.arange(n))
-        offsets -= summary.mean
+        offsets = offsets[complete_rows(offsets)] - summary.mean
+        n = len(offsets)
         variances, vectors = np.linalg.eigh(offsets @ offsets.T / n)
         basis = vectors.T[::-1][:rank] @ offsets
         basis /= np.maximum(np.linalg.norm(basis, axis=1, keepdims=True), 1e-300)

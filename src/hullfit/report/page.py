@@ -52,7 +52,7 @@ def write_page(path: Path, template: str, /, **context: Any) -> None:
         figure_uri=_figure_uri,
         number=_number,
         thousands="{:,}".format,
-        percent=lambda share, digits=1: f"{share:.{digits}%}",
+        percent=lambda share, digits=1: "–" if math.isnan(share) else f"{share:z.{digits}%}",
     )
     environment.globals.update(version=__version__, colour=colour, zip=zip)
     page = environment.get_template(template).render(context)

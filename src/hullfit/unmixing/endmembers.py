@@ -57,7 +57,8 @@ def find_endmembers(seen: Survey, k: int | None, pure_pixels: bool) -> Endmember
     data, found, numbers = result.data, result.found, result.numbers
     if len(numbers) < (k or 0):
         raise ValueError(
-            f"The scene has only {len(numbers)} distinct spectra, too few for {k} endmembers"
+            f"The scene has only {len(numbers)} distinct spectra above its noise, "
+            f"too few for {k} endmembers"
         )
     spectra = result.components()
     if pure_pixels:

@@ -33,7 +33,13 @@ def read(tmp_path):
         ["Very dissatisfied", "Somewhat dissatisfied", "Somewhat satisfied", "Very satisfied"],
         ["Never", "Rarely", "Sometimes", "Often", "Always"],
         ["Poor", "Fair", "Good", "Very good", "Excellent"],
-        ["low", "medium", "high"],
+        ["None", "Mild", "Moderate", "Severe"],
+        ["Very unhappy", "Somewhat unhappy", "Somewhat happy", "Very happy"],
+        ["Not at all sure", "Slightly sure", "Moderately sure", "Very sure"],
+        ["Disagree strongly", "Disagree a little", "Agree a little", "Agree strongly"],
+        ["Completely oppose", "Strongly oppose", "Oppose", "Mostly support", "Support"],
+        ["Strongly disagree", "2", "3", "4", "Strongly agree"],
+        ["Awful (1)", "So-so (2)", "Fine (3)"],
         ["Not at all important", "Slightly important", "Very important", "Extremely important"],
         ["1 - Awful", "2 - So-so", "3 - Fine", "4 - Superb"],
         ["1 - Awful", "2", "3", "4", "5 - Superb"],
@@ -67,6 +73,18 @@ def test_leaving_out_most_columns_is_stated(read):
     assert "only 1 of 4 are fitted" in table.notes[0]
 
 
+def test_a_given_order_and_boxes_to_tick(read):
+    columns = {
+        "a": ["meh", "wow", "ugh"] * 4,
+        "mail": ["Mail", "", ""] * 4,
+        "app": [1, 1, None] * 4,
+    }
+    table = read(
+        columns | {"b": ["1. Poor", "2. Good", "9. Refused"] * 4}, order=["ugh < meh < wow"]
+    )
+    assert_array_equal(table.values[:3], [[2, 1, 1, 1], [3, 0, 1, 2], [1, 0, 0, np.nan]])
+
+
 def test_answers_that_are_none(read):
     columns = {"a": [*AGREEMENT * 4, "Don’t know"], "b": [*AGREEMENT * 4, "Ask my wife"]}
     with pytest.raises(ValueError, match=r"Row 22, column 'b'.*--missing 'Ask my wife'"):
@@ -82,7 +100,7 @@ def test_named_codes_among_numbers(read):
     assert_array_equal(table.values[:4, 0], [1.5, np.nan, np.nan, 2.5])
 
 
-@pytest.mark.parametrize("code", [99, -99, 9, 999, -9, 50])
+@pytest.mark.parametrize("code", [99, -99, 8, 999, -1, 50])
 def test_a_code_far_outside_a_scale_is_missing(read, code):
     X = np.random.default_rng(0).integers(1, 6, (80, 4))
     X[::9, 1] = code

@@ -37,6 +37,7 @@ def read_table(
     decimal: str | None = None,
     sheet: str | None = None,
     missing: Collection[str] = (),
+    order: Collection[str] = (),
     layer: str | None = None,
     use_rep: str | None = None,
     like: Mapping[str, Any] | None = None,
@@ -59,6 +60,8 @@ def read_table(
         The sheet of a workbook that has tables on several.
     missing : collection of str
         Further codes that stand for no value, such as "Don't know" or "99".
+    order : collection of str
+        Scales of answers that are not known, each such as "low < middling < high".
     layer, use_rep : str, optional
         For h5ad, a layer or a key of ``obsm`` to read in place of ``X``.
     like : mapping, optional
@@ -82,7 +85,7 @@ def read_table(
         raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
     if (layer or use_rep) and kind != "h5ad":
         raise ValueError(f"{path} is not h5ad, so it has no {layer or use_rep!r}")
-    former, forced = None, fit
+    former, forced, orders = None, fit, [text.split("<") for text in order]
     if like is not None:
         former = like.get("answers", {})
         coded = {column for name, how in former.items() for column in coded_names(name, how)}
@@ -91,15 +94,29 @@ def read_table(
         table = _read_npy(path) if kind == "npy" else read_h5ad(path, label, layer, use_rep)
         _finish_matrix(table, label, forced)
     elif kind == "parquet":
-        table = assign_roles(_read_parquet(path), label, forced, decimal, missing, former)
+        table = assign_roles(_read_parquet(path), label, forced, decimal, missing, orders, former)
     else:
         cells = read_workbook(path, sheet) if kind == "xlsx" else read_delimited(path)
-        table = assign_roles(find_columns(cells, header), label, forced, decimal, missing, former)
+        table = assign_roles(
+            find_columns(cells, header), label, forced, decimal, missing, orders, former
+        )
     if like is not None:
-        table.keep(like["columns"])
-    blank_codes(table, missing, fit, (like or {}).get("codes", {}))
+        _match(table, like, kind)
+    blank_codes(table, missing, fit, like and like.get("scales", {}))
     table.facts = {"file_type": kind, **table.facts}
     return table
+
+
+def _match(table: Table, like: Mapping[str, Any], kind: str) -> None:
+    """Keep the columns of a former run, or refuse a table whose numbers mean something else."""
+    if kind == "npy" and len(table.columns) != len(like["columns"]):
+        raise ValueError(
+            f"The array has {len(table.columns)} columns, and the run had {len(like['columns'])}"
+        )
+    for name, unit in table.facts.get("units", {}).items():
+        if (before := like.get("units", {}).get(name, unit)) != unit:
+            raise ValueError(f"Column {name!r} is in {unit}, and in the run it was in {before}")
+    table.keep(like["columns"])
 
 
 def read_numbers(path: Path) -> np.ndarray:
@@ -145,6 +162,8 @@ def _finish_matrix(table: Table, label: Collection[str], fit: Collection[str]) -
     if 0 in table.values.shape:
         raise ValueError("There are no rows of data")
     check_names([*label, *fit], [*table.columns, *table.labels])
+    for name in set(fit) - set(table.columns):
+        raise ValueError(f"{name!r} is an annotation, and only the matrix can be fitted")
     is_sparse = sparse.issparse(table.values)
     keep = np.ones(len(table.columns), bool) if is_sparse else ~np.isnan(table.values).all(axis=0)
     keep |= np.isin(table.columns, list(fit))

@@ -1,8 +1,7 @@
 """Answers as numbers: yes or no, a place on an ordered scale, or one category of several."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,45 +9,18 @@ import pyarrow as pa
 from pyarrow import compute
 
 from hullfit.io.tables.numbers import MISSING
+from hullfit.io.tables.scales import YES_OR_NO, Scale, candidates
 
 MAX_CATEGORIES = 100
+_MOST = 30  # different answers on a scale
 # How a column is coded: its "kind" is one of these, and its "levels" are its answers in order.
-BINARY, ORDERED, CATEGORY = "yes or no", "ordered", "category"
+BINARY, BOX, ORDERED, CATEGORY = "yes or no", "box", "ordered", "category"
 Coding = dict[str, Any]
 
-_YES_NO = (
-    "no|n|false|f|unchecked|not selected|absent|nein|falsch|non|faux|falso|não|nee|nie|nej|нет",
-    "yes|y|true|t|checked|selected|present|ja|wahr|oui|vrai|s[íiì]|verdadero|sim|tak|да",
-)
-_TWO_SIDED = (
-    "(very |extremely |strongly |completely |totally ){1}|not at all {0}",
-    "(mostly )?{1}|not {0}",
-    "(somewhat |slightly |mildly |tend to |rather |fairly ){1}|not very {0}",
-    "neutral|undecided|neither( .* (n?or) .*)?|moderately {0}",
-    "(somewhat |slightly |mildly |tend to |rather |fairly ){0}",
-    "(mostly |quite )?{0}",
-    "(very |strongly ){0}",
-    "(extremely |completely |totally ){0}",
-)
-_POLES = {"agree": "disagree", "satisfied": "(dis|un)satisfied", "likely": "unlikely"}
-_POLES |= {"support": "oppose", "like": "dislike", "easy": "(difficult|hard)"}
-_SCALES = (
-    _YES_NO,
-    *([level.format(*poles) for level in _TWO_SIDED] for poles in _POLES.items()),
-    "never;(very )?rarely|seldom|hardly ever|almost never;occasionally;sometimes;often|frequently;"
-    "usually|very often|most of the time|almost always;always",
-    "never;yearly;monthly;weekly;daily",
-    "very (poor|bad)|terrible;poor|bad;fair;average|okay|ok|neutral;good;very good;excellent",
-    "very low;low;medium|moderate|average;high;very high",
-    "mild;moderate;severe;very severe",
-    r"not at all( \w+)?|not \w+ at all;not (very |so )?\w+;slightly( \w+)?|a little( \w+)?;"
-    r"somewhat( \w+)?;moderately( \w+)?;quite( \w+)*|important;very( \w+)?|a lot;extremely( \w+)?",
-)
 _NO_ANSWER = re.compile(
-    r"(i )?(don'?t|do not) know|prefer not to (say|answer)|refused|not applicable|no answer"
-    r"|no opinion|not sure|unsure|skipped"
+    r"[-\d\W]*((i )?(don'?t|do not) know|prefer not to (say|answer)|refus(ed|al)|not applicable"
+    r"|no answer|no opinion|not sure|unsure|skipped|n/a)[-\d\W]*"
 )
-_NUMBERED = re.compile(r"\(?(\d\d?)(?:$|\)| ?[-–=:.] ?[^\d\s]| \()")
 
 
 def plain(text: str) -> str:
@@ -63,45 +35,50 @@ def _distinct(cells: Any) -> tuple[list[str], np.ndarray]:
     return texts, coded.indices.fill_null(len(texts) - 1).to_numpy()
 
 
-def _is_answer(text: str) -> bool:
-    return plain(text) not in MISSING and not _NO_ANSWER.fullmatch(plain(text))
+def _is_answer(answer: str) -> bool:
+    return answer not in MISSING and not _NO_ANSWER.fullmatch(answer)
 
 
-def _places(answers: list[str], scale: Any) -> list[int | None]:
-    if scale is None:  # such as "1 - Poor"
-        return [int(found[1]) if (found := _NUMBERED.match(a)) else None for a in answers]
-    levels = scale.split(";") if isinstance(scale, str) else scale
-    matching = ([i for i, level in enumerate(levels) if re.fullmatch(level, a)] for a in answers)
-    return [places[0] if places else None for places in matching]
+def _ranks(scale: Scale, answers: list[str]) -> list[float | None]:
+    return [scale(one) if _is_answer(one) or one == "none" else None for one in answers]
 
 
-def find_scales(columns: Mapping[str, Any]) -> dict[str, Coding]:
-    """The coding of each column of text that nearly always holds the answers of a known scale.
+def find_scales(columns: Mapping[str, Any], orders: Sequence[Sequence[str]]) -> dict[str, Coding]:
+    """The coding of each column of text that nearly always holds the answers of one scale.
 
-    Columns on one scale share its levels, so that an answer has one number in all of them.
+    Columns on one scale share its levels, so that an answer has one number in all of them. Several
+    columns that each hold one text or nothing are boxes to tick.
     """
-    members: dict[Any, list[str]] = {}
-    levels: dict[Any, dict[int, str]] = {}
+    members: dict[tuple[str, str], list[str]] = {}
+    levels: dict[tuple[str, str], dict[float, str]] = {}
+    boxes, orders = {}, [list(map(plain, order)) for order in orders]
     for name, cells in columns.items():
-        if compute.count_distinct(cells[:2000]).as_py() > 30:
+        if compute.count_distinct(cells[:2000]).as_py() > _MOST:
             continue
         texts, which = _distinct(cells)
-        tally = Counter(dict(zip(texts, np.bincount(which, minlength=len(texts)), strict=True)))
-        texts = [text for text, _ in tally.most_common(30) if _is_answer(text)]
-        counts, answers = np.array([tally[text] for text in texts]), list(map(plain, texts))
-        options = [_places(answers, scale) for scale in (*_SCALES, None)]
-        covered = [counts @ [place is not None for place in places] for places in options]
-        if texts and max(covered) >= 0.9 * counts.sum():
-            best = int(np.argmax(covered))
-            key = best, name if best in (0, len(_SCALES)) else ""  # those are each column's own
+        counts = np.bincount(which, minlength=len(texts))
+        texts, counts = [texts[i] for i in np.argsort(-counts)[:_MOST]], -np.sort(-counts)[:_MOST]
+        answers = list(map(plain, texts))
+        given = np.array(list(map(_is_answer, answers)))
+        if given.sum() == 1 and counts[~given].any():
+            boxes[name] = {"kind": BOX, "levels": ["not ticked", texts[given.argmax()].strip()]}
+        scales = dict(candidates([answers[i] for i in np.flatnonzero(given)], orders))
+        ranks = {title: _ranks(scale, answers) for title, scale in scales.items()}
+        covered = {title: counts @ [r is not None for r in own] for title, own in ranks.items()}
+        best = max(covered, key=covered.__getitem__)
+        if covered[best] >= 0.9 * counts @ given > 0:
+            key = best, name if best in (YES_OR_NO, "numbered") else ""  # each column has its own
             members.setdefault(key, []).append(name)
-            for text, place in zip(texts, options[best], strict=True):
-                if place is not None:
-                    levels.setdefault(key, {}).setdefault(place, text.strip())
-    return {
-        name: {"kind": ORDERED if key[0] else BINARY, "levels": [levels[key][i] for i in places]}
+            for text, rank in zip(texts, ranks[best], strict=True):
+                if rank is not None:
+                    levels.setdefault(key, {}).setdefault(rank, text.strip())
+    return (boxes if len(boxes) > 1 else {}) | {
+        name: {
+            "kind": BINARY if key[0] == YES_OR_NO else ORDERED,
+            "levels": [levels[key][r] for r in order],
+        }
         for key, names in members.items()
-        if len(places := sorted(levels[key])) > 1
+        if len(order := sorted(levels[key])) > 1
         for name in names
     }
 
@@ -132,16 +109,19 @@ def encode(name: str, cells: Any, coding: Coding, rows: np.ndarray) -> tuple[np.
     (texts, which), kind = _distinct(cells), coding["kind"]
     answers, levels = list(map(plain, texts)), list(map(plain, coding["levels"]))
     places: list[Any] = [levels.index(answer) if answer in levels else None for answer in answers]
-    for scale in (*_SCALES, None) if kind != CATEGORY else ():  # other words for the same levels
-        if None not in (own := _places(levels, scale)) and len(set(own)) == len(own):
-            pairs = zip(places, _places(answers, scale), strict=True)
+    if kind == BOX:
+        places = [1 if _is_answer(answer) else 0 for answer in answers]
+    for _, scale in candidates(levels) if kind != CATEGORY and None in places[:-1] else ():
+        # An answer may be another word for one of the levels.
+        if None not in (own := _ranks(scale, levels)) and len(set(own)) == len(own):
+            pairs = zip(places, _ranks(scale, answers), strict=True)
             places = [own.index(new) if old is None and new in own else old for old, new in pairs]
     unplaced = [i for i, place in enumerate(places) if place is None]
-    for i in (i for i in unplaced if _is_answer(texts[i])):
+    for i in (i for i in unplaced if _is_answer(answers[i])):
         raise ValueError(
             f"Row {rows[np.argmax(which == i)]}, column {name!r}, holds {texts[i][:40]!r}, which "
-            f"is not among its answers ({', '.join(coding['levels'][:8])}). Correct it, give "
-            f"--missing {texts[i][:40]!r}, or leave the column out with --label {name!r}"
+            f"is not among its answers ({', '.join(coding['levels'][:8])}). If it means no "
+            f"answer, give --missing {texts[i][:40]!r}. A new fit also takes --order and --label"
         )
     numbers = np.array(places, float)[which][None]
     if kind == CATEGORY:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,9 @@ from hullfit.io.tables.answers import plain
 from hullfit.io.tables.table import Table, listed
 
 _WIDEST = 10  # steps of a short scale
-_KINDS = 4  # scales in one survey. Sparse counts end at every number, by chance
-_USUAL = re.compile(r"-\d|-?(9+[6-9]|77+|88+)")  # codes that are such on any short scale
+_CODES = 6  # the most that one column has
+_TOPS = 5  # of the scales in one survey. Sparse counts end at every number, by chance
+_USUAL = r"-?(9+[6-9]|77+|88+)"  # codes that are such on any short scale
 
 
 def without(cells: Any, missing: Collection[str]) -> Any:
@@ -28,42 +29,66 @@ def without(cells: Any, missing: Collection[str]) -> Any:
     return compute.if_else(compute.is_in(cells, pa.array(found, pa.string())), None, cells)
 
 
-def short_scale(values: np.ndarray) -> tuple[int, int, list[int]] | None:
-    """The ends of the short scale that holds most of a column, and the values far outside it."""
+class ShortScale(NamedTuple):
+    """A few consecutive whole numbers that hold a column's answers, and its values outside them."""
+
+    low: int
+    high: int
+    others: list[int]
+    used: bool  # whether its top is common, as that of a small count is not
+
+
+def short_scale(values: np.ndarray) -> ShortScale | None:
+    """The short scale of a column, if it has one."""
     head = values[:200][~np.isnan(values[:200])]
-    if (head % 1).any() or len(np.unique(head)) > _WIDEST + 5:
+    if (head % 1).any() or len(np.unique(head)) > _WIDEST + 1 + _CODES:
         return None
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(levels) or (levels % 1).any():
         return None
     runs = np.split(np.arange(len(levels)), np.flatnonzero(np.diff(levels) > 2) + 1)
-    core = max(runs, key=lambda run: (len(run) > 1) * counts[run].sum())
+    core = min(runs, key=lambda run: np.abs(levels[run] - 1).min())
+    if 0 not in levels and -levels[core[0]] < levels[core[-1]] - 1:  # such as −1 beside 1 to 5
+        core = core[levels[core] > 0]
     low, high, others = levels[core[0]], levels[core[-1]], np.delete(levels, core)
-    far = np.maximum(low - others, others - high) >= max(high - low, 3)
-    if not 0 < high - low <= _WIDEST or len(others) > 4 or 3 * counts[core].sum() < counts.sum():
+    if (
+        low > 2
+        or not 0 < high - low <= _WIDEST
+        or len(others) > _CODES
+        or counts[core].sum() < counts.sum() / 10
+    ):
         return None
-    return (int(low), int(high), others.astype(int).tolist()) if far.all() else None
+    used = counts[core[-1]] > counts[core].sum() / 50
+    return ShortScale(int(low), int(high), others.astype(int).tolist(), used)
 
 
-def _found(table: Table, fit: Collection[str]) -> dict[str, list[int]]:
-    """The usual codes that lie far outside a short scale, or in a survey any value that does."""
-    scales = [short_scale(column) for column in table.values.T]
-    shared = Counter(scale[:2] for scale in scales if scale)
-    survey = 2 * shared.total() > len(scales) and len({high for _, high in shared}) <= _KINDS
-    found = {
-        name: [
-            v for v in scale[2] if _USUAL.fullmatch(str(v)) or (survey and shared[scale[:2]] > 2)
-        ]
-        for name, scale in zip(table.columns, scales, strict=True)
-        if scale and name not in fit
+def _scales(table: Table, fit: Collection[str]) -> dict[str, tuple[int, int, bool]]:
+    """The ends of each column's short scale, and whether a survey's questions share it."""
+    found = dict(zip(table.columns, map(short_scale, table.values.T), strict=True))
+    shared = Counter(scale[:2] for scale in found.values() if scale and scale.used)
+    tops, asked = {scale.high for scale in found.values() if scale}, {*fit, *table.coded()}
+    survey = 2 * shared.total() > len(found) and len(tops) <= _TOPS
+    return {
+        name: (scale.low, scale.high, survey and shared[scale[:2]] > 2)
+        for name, scale in found.items()
+        if scale and name not in asked
     }
-    return {name: codes for name, codes in found.items() if codes}
+
+
+def _codes(values: np.ndarray, low: int, high: int, shared: bool) -> list[float]:
+    """The values far outside a scale: any if it is shared, and otherwise the usual codes."""
+    far = (values > high + 2) | (values < low - 2) | ((values < 0) & (low > 0))
+    usual = _USUAL if low < 0 else rf"-\d|{_USUAL}"
+    return [v for v in np.unique(values[far]) if shared or re.fullmatch(usual, f"{v:g}")]
 
 
 def blank_codes(
-    table: Table, missing: Collection[str], fit: Collection[str], known: Mapping[str, list[int]]
+    table: Table, missing: Collection[str], fit: Collection[str], known: Mapping[str, Any] | None
 ) -> None:
-    """Empty the cells that hold a ``missing`` number, or a code that is found or ``known``."""
+    """Empty the cells that hold a ``missing`` number, or a code outside their short scale.
+
+    The scales are found, unless a former run has made them ``known``.
+    """
     numbers = []
     for code in missing:
         with suppress(ValueError):
@@ -75,19 +100,15 @@ def blank_codes(
     if numbers:
         coded = np.isin(table.columns, table.coded())
         table.values = np.where(np.isin(table.values, numbers) & ~coded, np.nan, table.values)
-    found = _found(table, fit)
-    table.facts["codes"] = {
-        name: sorted({*found.get(name, ()), *known.get(name, ())}) for name in {**known, **found}
-    }
+    scales = table.facts["scales"] = _scales(table, fit) if known is None else dict(known)
     blanked: list[str] = []
-    for name, codes in table.facts["codes"].items():
-        j = table.columns.index(name)
-        if (gaps := np.isin(table.values[:, j], codes)).any():
+    for j, name in enumerate(table.columns):
+        if name in scales and (codes := _codes(table.values[:, j], *scales[name])):
             table.values = table.values if blanked else table.values.astype(float)
-            table.values[gaps, j] = np.nan
-            blanked.append(f"{' and '.join(map(str, codes))} in {name}")
+            table.values[np.isin(table.values[:, j], codes), j] = np.nan
+            blanked.append(f"{' and '.join(f'{code:g}' for code in codes)} in {name}")
     if blanked:
         table.notes.append(
-            f"Far outside their scales, and so taken for missing: {listed(blanked)}. "
-            "To fit them, give --fit for the column."
+            f"Far outside their scales, and so taken for missing: {listed(blanked)}."
+            + " To fit them, give --fit for the column." * (known is None)
         )

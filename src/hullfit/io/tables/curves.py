@@ -1,6 +1,7 @@
 """Tables whose rows are curves: spectra, chromatograms or size distributions."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ from hullfit.io.tables.table import Table
 from hullfit.io.wavelengths import CENTRES
 
 _FEWEST = 8  # columns
-_SMOOTH = 0.1  # the squared step between neighbouring columns, over that between any two
+_SMOOTH = 0.1  # a roughness
 _NUMBER = re.compile(
     r"(?:X|[^\W\d]{2,12}[ _])?(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?) ?(?:[^\d\s]\S{0,5})?"
 )
@@ -31,27 +32,61 @@ def curve_axis(table: Table) -> np.ndarray | None:
 
     They are if the columns are named by their positions, or if each is much like the next.
     """
-    n, d = table.values.shape
-    if d < _FEWEST or not isinstance(table.values, np.ndarray) or table.facts.get("answers"):
+    d = len(table.columns)
+    if not isinstance(table.values, np.ndarray) or table.facts.get("answers"):
         return None
-    some = np.ma.masked_invalid(table.values[:: n // 200 + 1].astype(float))
-    some -= some.mean(axis=0)
-    shuffled = some[:, np.random.default_rng(0).permutation(d)]
-    near, far = (np.ma.filled(np.square(np.diff(rows)), 0).sum() for rows in (some, shuffled))
-    axis = positions(table.columns)
-    if axis is not None and near <= (1 - _SMOOTH) * far:  # numbers may also name genes or items
+    axis, roughness = positions(table.columns), _roughness(table.values)
+    if axis is not None and roughness <= 1 - _SMOOTH:  # numbers may also name genes or items
         return axis
-    return np.arange(1.0, d + 1) if near < _SMOOTH * far else None
+    return np.arange(1.0, d + 1) if roughness < _SMOOTH else None
 
 
-def in_rows(table: Table) -> Table:
-    """The table with a curve in each row, if its first column holds the others' wavelengths."""
-    name = re.sub(r"\W*[(\[].*", "", table.columns[0]).lower().replace(" ", "_")
-    if not CENTRES.fullmatch(name) or len(table.columns) < 2:
+def _roughness(values: np.ndarray) -> float:
+    """The squared step between neighbouring columns, over that between any two."""
+    if values.shape[1] < _FEWEST:
+        return np.inf
+    some = np.ma.masked_invalid(values[:: len(values) // 200 + 1].astype(float))
+    some -= some.mean(axis=0)
+    shuffled = some[:, np.random.default_rng(0).permutation(values.shape[1])]
+    near, far = (np.ma.filled(np.square(np.diff(rows)), 0).sum() for rows in (some, shuffled))
+    return near / far if far else 0.5
+
+
+def only_curves(table: Table, fit: Collection[str] = ()) -> Table:
+    """The table with a curve in each row, and nothing else among its values.
+
+    Curves stand in columns if the first one holds their axis. Among columns that are named by
+    their positions, any others are labels.
+    """
+    named = [name for name in table.columns if _NUMBER.fullmatch(name)]
+    if len(named) > max(0.8 * len(table.columns), _FEWEST) and positions(named) is not None:
+        kept = {*named, *fit}
+        others = [name for name in table.columns if name not in kept]
+        for name in others:
+            table.labels[name] = pa.array(table.values[:, table.columns.index(name)]).cast(
+                pa.string()
+            )
+            table.facts["label_columns"][name] = "not on the curve"
+        table.keep([name for name in table.columns if name in kept])
         return table
-    columns = [f"{position:.10g}" for position in table.values[:, 0]]
-    facts = table.facts | {"label_columns": {"sample": "a name"}, "transposed": table.columns[0]}
-    notes = [*table.notes, f"Each column was read as a curve against {table.columns[0]}."]
-    return Table(
-        table.values[:, 1:].T, columns, {"sample": pa.array(table.columns[1:])}, facts, notes
+    if not isinstance(table.values, np.ndarray) or table.facts.get("answers"):
+        return table
+    title, axis, values, samples = (
+        table.columns[0],
+        table.values[:, 0],
+        table.values[:, 1:],
+        table.columns[1:],
     )
+    for name, reason in table.facts["label_columns"].items():
+        if reason == "a row counter":
+            title, values, samples = name, table.values, table.columns
+            axis = table.labels[name].cast(pa.float64()).to_numpy()
+    columns = [f"{position:.10g}" for position in axis]
+    facts = table.facts | {"label_columns": {"sample": "a name"}, "transposed": title}
+    notes = [*table.notes, f"Each column was read as a curve against {title}."]
+    turned = Table(values.T, columns, {"sample": pa.array(samples, pa.string())}, facts, notes)
+    if not samples or positions(columns) is None:
+        return table
+    if CENTRES.fullmatch(re.sub(r"\W*[(\[].*", "", title).lower().replace(" ", "_")):
+        return turned
+    return turned if _roughness(turned.values) < min(_SMOOTH, _roughness(values)) else table

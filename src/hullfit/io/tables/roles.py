@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ _COUNTERS = re.compile(
 )
 # What pandas and R call the row names of a table that they saved, once they have read it again.
 _INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|level_\d+|__index_level_\d+__|\.\.\.1")
+# What Qualtrics records about each response.
+_PARADATA = re.compile(r"Status|Progress|Finished|Duration \(in seconds\)|Location ?L\w+itude")
 _YEARS = {"year", "yr", "jahr", "année", "annee", "año", "anno", "ano", "jaar"}
 _DATES = {"date", "datetime", "timestamp", "datum"}
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
@@ -55,7 +57,7 @@ def _why_label(name: str, position: int, values: np.ndarray, cells: Any) -> str 
     years = values.min() > 1000 and (len(words) == 1 or values.max() < 2200)
     if (years and _YEARS & set(words[-1:]) and "per" not in words) or _are_dates(values):
         return "a date"
-    if _CODES & set(words[-1:]) or words[:1] == ["id"]:
+    if (_CODES & set(words[-1:]) and len(words) < 4) or words[:1] == ["id"]:
         return "an identifier or a category"
     if pa.types.is_string(cells.type):
         padded = compute.match_substring_regex(cells[:1000], r"^0\d{3,}$")
@@ -137,6 +139,7 @@ def assign_roles(
     fit: Collection[str],
     decimal: str | None,
     missing: Collection[str],
+    orders: Sequence[Sequence[str]],
     former: Mapping[str, Coding] | None,
 ) -> Table:
     """Make a table of columns. Those named in ``label`` or ``fit`` have that role regardless.
@@ -163,16 +166,27 @@ def assign_roles(
                 reasons[i] = "not numbers"
         elif np.isnan(numbers.values).all():
             empty.append(i)
+        elif (
+            np.isnan(numbers.values).any()
+            and np.nanmin(numbers.values) == np.nanmax(numbers.values) == 1
+        ):
+            texts[name] = _label_text(cells[i])  # perhaps a box to tick
         if numbers and i not in reasons and empty[-1:] != [i] and name not in fit:
             # Only the nameless columns before the first named one are an index.
             name = given[i] or ("" if any(given) and not any(given[:i]) else "?column")
             if reason := _why_label(name, i, numbers.values, cells[i]):
                 reasons[i] = reason
                 texts.pop(names[i], None)
+    if former is None and sum(bool(_PARADATA.fullmatch(name)) for name in names) > 2:
+        about = (i for i, name in enumerate(names) if _PARADATA.fullmatch(name) and name not in fit)
+        reasons = dict.fromkeys(about, "about the response") | reasons
+        texts = {
+            name: own for name, own in texts.items() if name in fit or not _PARADATA.fullmatch(name)
+        }
     skipped = {*reasons, *empty}
     measured = {i: n for i, n in enumerate(parsed) if n and i not in skipped}
     by_name = {names[i]: numbers for i, numbers in measured.items()}
-    answers = _choose_answers(texts, by_name, fit) if former is None else dict(former)
+    answers = _choose_answers(texts, by_name, fit, orders) if former is None else dict(former)
     reasons = {i: reason for i, reason in reasons.items() if names[i] not in answers}
     measured = {i: numbers for i, numbers in measured.items() if names[i] not in answers}
     if not (measured or answers):
@@ -208,7 +222,7 @@ def assign_roles(
     if left_out > (fitted := len(measured) + len(answers)):
         notes.append(
             f"Most columns are left out: only {fitted:,} of {len(names):,} are fitted, and the "
-            "results say nothing of the others. To fit a category, give --fit COLUMN."
+            "results say nothing of the others. --fit takes a category, and --order a scale."
         )
     facts |= {
         "decimal": mark,
@@ -222,16 +236,19 @@ def assign_roles(
 
 
 def _choose_answers(
-    texts: Mapping[str, Any], measured: Mapping[str, Numbers], fit: Collection[str]
+    texts: Mapping[str, Any],
+    measured: Mapping[str, Numbers],
+    fit: Collection[str],
+    orders: Sequence[Sequence[str]],
 ) -> dict[str, Coding]:
     """The columns of text to fit: those asked for, and any on a scale if the table is a survey.
 
     It is if they and the short scales of numbers are as many as the other measurements.
     """
-    scales = find_scales(texts)
+    scales = find_scales(texts, orders)
     numbers = [column.values for name, column in measured.items() if name not in scales]
-    short = sum(short_scale(values) is not None for values in numbers) if scales else 0
-    if len(scales) + short < len(numbers) - short:
+    short = sum(scale.used for scale in map(short_scale, numbers) if scale) if scales else 0
+    if len(scales) + short < len(numbers) - short and not orders:
         scales = {
             name: coding for name, coding in scales.items() if name in fit or name in measured
         }

@@ -60,9 +60,12 @@ class Table:
         return {name: decode(rows[:, own], codings[name]) for name, own in self.questions().items()}
 
     def describe(self, row: int) -> str:
-        """A row's first few labels, or its number from 1 if it has none."""
+        """A row's first few labels, after its number from 1 unless the first is a name."""
         texts = (cells[int(row)].as_py() for cells in self.labels.values())
-        return " · ".join(list(filter(None, texts))[:3]) or f"data row {row + 1}"
+        first = next(iter(self.labels.values()), None)
+        named = first is not None and len(first[:200].unique()) == len(first[:200])
+        number = f"data row {row + 1}"
+        return " · ".join([number] * (not named) + list(filter(None, texts))[:3]) or number
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
