@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 
 import hullfit
 from benchmarks.scoreboard import libraries
+from benchmarks.scoreboard.libraries import cuprite
 from hullfit.cli import main
 from hullfit.datasets import make_scene
 from hullfit.io.libraries import write_library
@@ -149,3 +150,9 @@ def test_without_its_continuum_a_scene_is_mapped_whatever_its_light():
     np.testing.assert_allclose(lit.abundances, plain.abundances, atol=1e-4)
     np.testing.assert_allclose(plain.endmembers.max(axis=1), 1)
     assert np.corrcoef(plain.abundances.ravel(), TRUTH.abundances.ravel())[0, 1] > 0.9
+
+
+def test_a_library_that_explains_little_still_gives_a_few_minerals(data):
+    *_, features = cuprite()
+    assert features["selected"] <= 6
+    assert "Alunite" in features["the commonest"] and "Kaolin" in features["the commonest"]

@@ -7,10 +7,10 @@ from hullfit.archetypes.loss import Loss, Reading
 from hullfit.archetypes.sample import Sample
 from hullfit.archetypes.search import at_rows
 
-_FEW = 3  # rows tried near each anchor in a trial
+_FEW = 4  # rows tried near each anchor in a trial
 _EFFORT = 40_000  # at first and at last, about this many rows are fitted for each anchor
 _STEPS = np.array([[1], [4]])  # multiples of an archetype's step, at whose ends lie the anchors
-_SWAPS = 3  # tried in the time of one round
+_SWAPS = 6  # tried in the time of one round
 
 
 class Swaps:

@@ -26,7 +26,7 @@ _BEYOND = 4  # counts past the chosen one that the path shows
 _SHIFTS = 5, 4  # steps of mean shift: on the coreset, and then on the whole sample
 _MIXED = 0.9  # of the variance: components that explain less describe no mixture
 _FAINT = 0.002  # of the first axis's spread: variation fades below this, and materials do not
-_PURE = 0.9  # corners that only vary lie about this far inside the simplex that holds all variants
+_PURE = 0.95  # corners that only vary lie about this far inside the simplex that holds all variants
 _FEW = 100  # rows, among which too few are pure to show how a material varies
 _SHORTLIST, _MOST_BLUNT = 600, 26  # rows and counts that are tried where there is no model
 

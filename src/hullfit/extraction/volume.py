@@ -131,7 +131,7 @@ class _Problem:
 
 
 def _at_mean_brightness(corners: np.ndarray, points: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Rays, cut by the plane that the points lie round if an F-test shows one, or at equal totals."""
+    """Rays, cut by the points' own plane if an F-test shows one, or else at equal totals."""
     from scipy.special import fdtrc
 
     (n, k), targets = points.shape, [np.ones(len(points)), np.abs(values).sum(axis=1)]
@@ -150,7 +150,7 @@ def minimum_volume(
     """The corners of the likeliest simplex round a cloud, in the columns of its rows' ``values``.
 
     The cloud has a dimension for each of the given corners. Returns None if those enclose the
-    points already, or are ``pure`` on average, or if the points do not pin the simplex down.
+    points already, or one is ``pure``, or if the points do not pin the simplex down.
     """
     some, k = evenly(len(cloud.points), _POINTS), len(corners)
     cloud, values = cloud.only(some), values[some]
@@ -171,5 +171,5 @@ def minimum_volume(
     # A face that no points lie on is free to tilt, which sends corners far from all of them.
     reached = np.quantile(problem.A @ Q, 0.999, axis=0).min() >= min(0.5, 4 / k)
     collapsed = Q.min() < -0.5  # it leaves the given corners far outside
-    sound = reached and not collapsed and Q.max(axis=0).mean() < pure
+    sound = reached and not collapsed and Q.max() < pure
     return np.linalg.solve(Q, spectra) if sound else None

@@ -37,6 +37,8 @@ def needed(pixels: np.ndarray, library: np.ndarray) -> np.ndarray:
     for p in _POWERS:
         own = atoms[kept]
         weights = nonnegative(own @ own.T + np.diag(ridges), Y @ own.T, 30)
+        fitted = weights @ own  # its scale is restored, or the ridges would feed on their shrinkage
+        weights *= shares @ np.sum(Y * fitted, axis=1) / (shares @ np.sum(fitted**2, axis=1) or 1)
         error = shares @ np.sum((Y - weights @ own) ** 2, axis=1) + 1e-12
         norms = np.sqrt(shares @ weights**2) + 1e-30
         kept, norms = (values[norms > 1e-4 * norms.max()] for values in (kept, norms))
