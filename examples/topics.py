@@ -23,7 +23,8 @@ def find_topics(counts, k):
     profiles = word_profiles(counts, k - 1)
     # A rare word's profile is too noisy to anchor a topic.
     common = np.flatnonzero((counts > 0).sum(axis=0) >= counts.shape[0] / 100)
-    model = ArchetypalAnalysis(k, archetypoids=True).fit(profiles[common])
+    # In so few dimensions the corners are plain, and a short search finds them.
+    model = ArchetypalAnalysis(k, archetypoids=True, patience=2).fit(profiles[common])
     anchors = common[model.recipes_.argmax(axis=1)]
     return anchors, simplex_lstsq(profiles, profiles[anchors])
 
