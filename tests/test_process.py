@@ -4,12 +4,14 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import hullfit
+from hullfit.io.scenes.delivery import temporary_folder
 
 FIT = "import hullfit; print(hullfit.simplex_lstsq([[1, 0.5]], [[0, 0], [2, 0]]))"
 rng = np.random.default_rng(0)
@@ -76,6 +78,19 @@ def test_a_fork_after_use():
     expected = work()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         np.testing.assert_array_equal(pool.apply_async(work).get(timeout=120), expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_leaves_its_parents_temporary_files():
+    holders = [threading.Event()]
+    folder = temporary_folder(holders[0])
+    child = multiprocessing.get_context("fork").Process(target=holders.clear)
+    child.start()
+    child.join()
+    assert folder.is_dir()
+    holders.clear()
+    assert not folder.exists()
 
 
 def test_calls_from_several_threads():

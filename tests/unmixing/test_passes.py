@@ -39,14 +39,15 @@ def test_one_pass_finds_the_endmembers_and_one_maps_them(cube, monkeypatch):
 def test_streamed_maps_take_no_more_memory_for_a_larger_scene(cube, local, monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")  # or the peak depends on the threads' timing
     peaks = []
-    for scene in (np.tile(cube, (copies, 1, 1)) for copies in (3, 12)):
+    for scene in (np.tile(cube, (copies, 1, 1)) for copies in (2, 3, 12)):
         tracemalloc.start()
         [maps] = hullfit.unmix(scene, lazy=True).maps
         total = maps.sum(lambda block, _: block[:, :-2].sum())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert total == pytest.approx(scene[..., 0].size)
-    assert peaks[1] < 1.2 * peaks[0]
+    # At any size, the pixels that are drawn may cost one more copy of the sample.
+    assert peaks[2] < 1.2 * max(peaks[:2])
 
 
 def test_dask_arrays_give_the_same_endmembers_and_lazy_maps(cube, local):

@@ -1,9 +1,7 @@
 """Flat binary rasters: band sequential, or interleaved by line or by pixel."""
 
-import atexit
 import gzip
 import math
-import tempfile
 import threading
 import zlib
 from functools import cache
@@ -12,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hullfit.io.scenes.delivery import temporary_folder
 from hullfit.io.storage import Storage, select_bands
 
 # The axes of (rows, cols, bands) in the file's order, slowest first.
@@ -25,16 +24,14 @@ def _unpacked(path: Path, modified: int, size: int) -> Path:
 
     A gzip stream can only be read from its start, and a run makes several passes.
     """
-    folder = tempfile.TemporaryDirectory(prefix="hullfit-")
-    atexit.register(folder.cleanup)
-    plain = Path(folder.name) / "unpacked"
+    plain = temporary_folder(_unpacked) / "unpacked"
     try:
         with gzip.open(path) as source, plain.open("wb") as target:
             while piece := source.read(min(2**22, size - target.tell())):
                 target.write(piece)
             source.read(1)  # which checks the checksum, at the end of the stream
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        folder.cleanup()
+        plain.unlink(missing_ok=True)
         raise ValueError(f"{path}: the gzip data are damaged or cut short ({error})") from None
     return plain
 

@@ -1,5 +1,6 @@
 """Folders and archives: finding the one scene in them."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -12,6 +13,18 @@ from hullfit.io.damage import reading
 ARCHIVE = re.compile(r".*\.(zip|tar|tgz|tar\.(gz|bz2|xz))", re.IGNORECASE)
 
 
+def temporary_folder(holder: object) -> Path:
+    """A folder that lasts as long as an object does in this process. A forked child leaves it."""
+    folder, owner = Path(tempfile.mkdtemp(prefix="hullfit-")), os.getpid()
+
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    weakref.finalize(holder, remove)
+    return folder
+
+
 class Unpacked:
     """An archive's files, in a temporary folder that lasts as long as this object.
 
@@ -19,8 +32,7 @@ class Unpacked:
     """
 
     def __init__(self, archive: Path) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="hullfit-"))
-        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        self.folder = temporary_folder(self)
         with reading(archive, "an archive"):
             if archive.suffix.lower() == ".zip":
                 shutil.unpack_archive(archive, self.folder, "zip")

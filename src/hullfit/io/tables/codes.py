@@ -26,7 +26,8 @@ def without(cells: Any, missing: Collection[str]) -> Any:
         return cells
     codes = set(map(plain, missing))
     found = [text for text in compute.unique(cells).to_pylist() if text and plain(text) in codes]
-    return compute.if_else(compute.is_in(cells, pa.array(found, pa.string())), None, cells)
+    coded = np.asarray(compute.is_in(cells, pa.array(found, pa.string())))
+    return cells.take(pa.array(np.arange(len(cells)), mask=coded))
 
 
 class ShortScale(NamedTuple):
